@@ -14,7 +14,7 @@ from mesobench.methods import (
     significant_itemsets,
 )
 from mesobench.simulators.planted_graphs import PlantedGraphs
-from tests.methods import contrast_oracles as oracles
+from tests.methods.contrast import oracles
 
 
 def run() -> Iterator[Figure]:

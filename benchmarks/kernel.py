@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mesobench.methods import detect_communities, kernel_test
-from mesobench.methods.kernel import Kernel
+from mesobench.methods.communities.kernel import Kernel
 from mesobench.simulators.beta_block import BetaBlock
-from tests.methods.kernel_oracles import (
+from tests.methods.communities.oracles import (
     abide_network,
     igraph_communities,
     plain_davies,

@@ -10,7 +10,7 @@ from mesobench.methods import find_parts, gep_test, kpgd_test
 from mesobench.simulators.edge_gaussian import EdgeGaussian
 from mesobench.simulators.kpartite_weights import KPartiteWeights
 from mesobench.simulators.mvn_bipartite import MvnBipartite
-from tests.methods import kpgd_oracles as oracles
+from tests.methods.kpgd import oracles
 from tests.support import holds_level
 
 from .measuring import Figure, duration, real_data, seconds

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.measuring import Figure, real_data, speedup
 from mesobench.cohorts import to_edges
 from mesobench.methods import scola_network
-from tests.methods.scola_oracles import abide_correlation, plain_ebic
+from tests.methods.scola.oracles import abide_correlation, plain_ebic
 
 N_SUBJECTS = 20
 NULL_NAMES = {"white-noise": "white_noise", "hqs": "hqs", "config": "configuration"}

@@ -2,7 +2,7 @@
 
 from .cohort import Cohort, Simulation, Subject, Truth
 from .design import Design, build_design
-from .edges import edge_pairs, to_edges, to_networks
+from .edges import count_nodes, edge_pairs, to_edges, to_networks
 from .errors import InputError, NotApplicable
 from .result import Finding, Result
 
@@ -17,6 +17,7 @@ __all__ = [
     "Subject",
     "Truth",
     "build_design",
+    "count_nodes",
     "edge_pairs",
     "to_edges",
     "to_networks",

@@ -1,11 +1,9 @@
 """Ranges for the options of simulators and methods. The harness enforces them before any work."""
 
-from typing import Annotated, Any, get_args
+from typing import Annotated
 
 import numpy as np
 from annotated_types import Ge, Gt, Le, Lt
-
-from .errors import InputError
 
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
@@ -18,12 +16,6 @@ Nodes = Annotated[int, Ge(3), Le(5_000)]
 _GroupSize = Annotated[int, Ge(2), Le(100_000)]
 GroupSizes = _GroupSize | tuple[_GroupSize, _GroupSize]
 """One size for both groups, or (controls, cases)."""
-
-
-def check_choice(name: str, value: str, choices: Any) -> None:
-    """Refuse a value that the `Literal` type `choices` does not list."""
-    if value not in get_args(choices):
-        raise InputError(f"{name} must be one of {', '.join(get_args(choices))}; got {value!r}")
 
 
 def group_labels(n_per_group: GroupSizes) -> np.ndarray:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..cohorts import Cohort, NotApplicable, Result, build_design, to_edges
-from ..cohorts.edges import as_networks
 from ..cohorts.exhibits import Note
-from ..cohorts.options import Count, Permutations, check_choice
-from .edgewise import Variance, _check_values
+from ..cohorts.options import Count, Permutations
+from .checking import as_networks, checked
+from .edgewise.welch import Variance, needs_welch
 from .permutation import Seed, collect_null, draw_permutations, p_value
 
 Distance = Literal["euclidean", "correlation", "manhattan"]
@@ -29,6 +29,7 @@ class MDMRResult:
     """The outcome's share of the squared distances that covariates and blocks leave."""
 
 
+@checked
 def mdmr_test(
     networks: ArrayLike,
     outcome: Any,
@@ -37,8 +38,8 @@ def mdmr_test(
     blocks: Any = None,
     distance: Distance = "euclidean",
     variance: Variance = "auto",
-    n_permutations: int = 999,
-    stop_after: int | None = None,
+    n_permutations: Count = 999,
+    stop_after: Count | None = None,
     rng: Seed = None,
 ) -> MDMRResult:
     """Test whether the outcome explains distances between subjects' networks.
@@ -47,13 +48,9 @@ def mdmr_test(
     Permuting the networks' residuals instead (Freedman and Lane) is the same without covariates.
     With them it widens the narrow null of a sum over thousands of edges, and so loses power.
     """
-    check_choice("distance", distance, Distance)
-    check_choice("variance", variance, Variance)
     stack = as_networks(networks)
-    _check_values(stack)
     design = build_design(outcome, covariates, blocks, n_subjects=len(stack))
-    unequal = design.groups is not None and np.ptp(np.bincount(design.groups)) > 0
-    welch = variance == "welch" or (variance == "auto" and unequal)
+    welch = needs_welch(variance, design)
     basis = np.linalg.qr(np.column_stack([design.nuisance, design.tested])).Q
     nuisance, tested = np.hsplit(basis, [design.nuisance.shape[1]])
     edges = to_edges(stack).astype(float, copy=False)
@@ -62,7 +59,7 @@ def mdmr_test(
     orders = draw_permutations(design.blocks, n_permutations, rng)
     step = max(1, _BATCH_ROWS // tested.shape[1])
     batches = (
-        _pseudo_f(gram, _adjusted(tested[orders[at : at + step]], nuisance), nuisance, bool(welch))
+        _pseudo_f(gram, _adjusted(tested[orders[at : at + step]], nuisance), nuisance, welch)
         for at in range(0, len(orders), step)
     )
     observed, null = collect_null(batches, stop_after)

@@ -1,11 +1,12 @@
 """The permutations and the p-value that every test shares."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
-from ..cohorts import InputError
-
+Batch = TypeVar("Batch")
 Seed = np.random.Generator | int | None
 
 # Equal statistics that were summed in another order, in single precision, must count as ties.
@@ -17,8 +18,6 @@ def draw_permutations(blocks: np.ndarray, n_permutations: int, rng: Seed) -> np.
 
     The first row is the identity, so the observed statistic takes the same path as the null.
     """
-    if n_permutations < 1:
-        raise InputError(f"n_permutations must be at least 1; got {n_permutations}")
     generator = np.random.default_rng(rng)
     orders = np.tile(np.arange(len(blocks)), (1 + n_permutations, 1))
     for block in np.unique(blocks):
@@ -61,3 +60,11 @@ def collect_null(
                 statistics = statistics[: exceeding[stop_after - 1] + 1]
                 break
     return float(statistics[0]), statistics[1:]
+
+
+def reduce_to_null(
+    batches: Iterator[Batch], statistics: Callable[[Batch], np.ndarray], stop_after: int | None
+) -> tuple[Batch, float, np.ndarray]:
+    """`collect_null` of each batch's `statistics`, after the batch that holds the identity."""
+    first = next(batches)
+    return first, *collect_null(map(statistics, chain([first], batches)), stop_after)

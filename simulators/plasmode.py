@@ -8,7 +8,7 @@ import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from ..cohorts import Cohort, InputError, NotApplicable, Simulation, Truth, to_networks
-from ..cohorts.options import Count, GroupSizes, NonNegative, Positive, check_choice, group_labels
+from ..cohorts.options import Count, GroupSizes, NonNegative, Positive, group_labels
 from .population import Population, population_of
 from .shapes import Effect, Shape, check_shape, move_nodes, plant
 from .stand_in import N_SUBJECTS, stand_in
@@ -46,7 +46,6 @@ class Plasmode:
     """The typical offset of an edge, in SDs, at three sites with unequal shares of cases."""
 
     def __post_init__(self) -> None:
-        check_choice("effect", self.effect, PlasmodeEffect)
         n_nodes = self.n_nodes if self.pilot is None else self.pilot.networks.shape[1]
         shape = "clique" if self.effect == "communities" else self.effect
         check_shape(shape, n_nodes, self.size, self.n_parts)

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from ..cohorts import InputError, Truth, edge_pairs, to_edges
-from ..cohorts.options import check_choice
 
 Effect = Literal["k_partite", "bipartite", "clique", "hub", "scattered", "global", "none"]
 
@@ -27,7 +26,6 @@ class Shape:
 
 
 def check_shape(effect: Effect, n_nodes: int, size: int, n_parts: int) -> None:
-    check_choice("effect", effect, Effect)
     if effect not in ("global", "none") and not 2 <= size <= n_nodes:
         raise InputError(f"size must be from 2 to n_nodes ({n_nodes}); got {size}")
     if effect == "k_partite" and not 2 <= n_parts <= size:

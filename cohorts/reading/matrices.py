@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..cohort import Scale
-from ..edges import to_networks
+from ..edges import count_nodes, to_networks
 from ..errors import InputError
 from .grids import Grid, Labels
 from .options import DataOptions
-from .scans import count_nodes
 
 _ROUNDING = 1e-5
 
@@ -26,7 +25,7 @@ class Network(NamedTuple):
 def network_from_matrix(grid: Grid, source: str, options: DataOptions) -> Network:
     weights, note = np.array(grid.values, float).squeeze(), ""
     labels = grid.columns or grid.rows
-    if weights.ndim == 1 and count_nodes(len(weights)):
+    if weights.ndim == 1 and count_nodes(len(weights)) > 2:
         weights, labels = _from_edges(weights, options), None
         note = f"Edge vectors were read as the {options.edge_order} triangle, row by row."
     if weights.ndim != 2 or not weights.shape[0] == weights.shape[1] > 1:

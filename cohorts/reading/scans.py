@@ -1,6 +1,5 @@
 """One matrix or series per scan, whether it has a file to itself or lies in a stack."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..edges import count_nodes
 from ..errors import InputError
 from .arrays import read_array, read_ids
 from .files import File, find_files
@@ -41,11 +41,6 @@ def find_scans(options: DataOptions, n_rows: int | None) -> list[Scan]:
             scan for name in variables for scan in _unstack(files[0], name, options, None, name)
         ]
     return _unstack(files[0], next(iter(variables), None), options, n_rows, None)
-
-
-def count_nodes(n_edges: int) -> int | None:
-    n_nodes = (1 + math.isqrt(1 + 8 * n_edges)) // 2
-    return n_nodes if n_nodes * (n_nodes - 1) == 2 * n_edges and n_nodes > 2 else None
 
 
 def _read_one(path: Path, variable: str | None = None) -> Grid:
@@ -111,7 +106,7 @@ def _subjects_last(
     if options.subject_axis != "auto":
         return options.subject_axis == "last"
     if values.ndim == 2:
-        first, last = bool(count_nodes(shape[1])), bool(count_nodes(shape[0]))
+        first, last = count_nodes(shape[1]) > 2, count_nodes(shape[0]) > 2
     elif options.timeseries:
         first = last = True
     else:

@@ -1,1 +1,1 @@
-_target_: mesobench.methods.aspu.ASPU
+_target_: mesobench.methods.edgewise.aspu.ASPU

@@ -1,2 +1,2 @@
-_target_: mesobench.methods.aspu.ASPU
+_target_: mesobench.methods.edgewise.aspu.ASPU
 weighted: true

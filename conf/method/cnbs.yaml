@@ -1,1 +1,1 @@
-_target_: mesobench.methods.cnbs.CNBS
+_target_: mesobench.methods.edgewise.cnbs.CNBS

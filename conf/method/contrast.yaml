@@ -1,2 +1,2 @@
-_target_: mesobench.methods.contrast.Contrast
+_target_: mesobench.methods.contrast.method.Contrast
 significance: ${alpha}

@@ -1,2 +1,2 @@
-_target_: mesobench.methods.fdr.FDR
+_target_: mesobench.methods.edgewise.fdr.FDR
 significance: ${alpha}

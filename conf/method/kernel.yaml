@@ -1,1 +1,1 @@
-_target_: mesobench.methods.kernel.Kernel
+_target_: mesobench.methods.communities.kernel.Kernel

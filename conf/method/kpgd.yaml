@@ -1,2 +1,2 @@
-_target_: mesobench.methods.kpgd_methods.KPGD
+_target_: mesobench.methods.kpgd.method.KPGD
 significance: ${alpha}

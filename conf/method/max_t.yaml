@@ -1,2 +1,2 @@
-_target_: mesobench.methods.max_t.MaxT
+_target_: mesobench.methods.edgewise.max_t.MaxT
 significance: ${alpha}

@@ -1,1 +1,1 @@
-_target_: mesobench.methods.nbs.NBS
+_target_: mesobench.methods.edgewise.nbs.NBS

@@ -1,1 +1,1 @@
-_target_: mesobench.methods.kpgd_methods.PartsSearch
+_target_: mesobench.methods.kpgd.parts_method.PartsSearch

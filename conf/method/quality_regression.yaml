@@ -1,1 +1,1 @@
-_target_: mesobench.methods.quality_regression.QualityRegression
+_target_: mesobench.methods.communities.quality_regression.QualityRegression

@@ -1,2 +1,2 @@
-_target_: mesobench.methods.tfnbs.TFNBS
+_target_: mesobench.methods.edgewise.tfnbs.TFNBS
 significance: ${alpha}

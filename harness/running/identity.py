@@ -48,8 +48,8 @@ def library_versions() -> dict[str, str]:
 @functools.cache
 def installation() -> dict[str, str]:
     """What must be the same on the driver and on every worker."""
-    folders = ("cohorts", "simulators", "methods", "harness/running")
-    files = sorted(file for folder in folders for file in (PACKAGE / folder).glob("*.py"))
+    folders = ("cohorts", "simulators", "methods/**", "harness/running")
+    files = sorted(file for folder in folders for file in PACKAGE.glob(f"{folder}/*.py"))
     return {"mesobench code": digest(files)[:12], **library_versions()}
 
 

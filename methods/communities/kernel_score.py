@@ -1,0 +1,137 @@
+"""The kernel score test of an outcome against distances between subjects."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...cohorts import Design, InputError, NotApplicable, build_design
+from ...cohorts.options import Count
+from ..checking import as_matrix, checked
+from ..permutation import Seed, collect_null, draw_permutations, p_value
+from ..strata import stratify
+from .davies import davies_bound, published_bandwidths, score_process
+from .outcome_model import OutcomeModel, fit_outcome
+
+Inference = Literal["permutation", "davies"]
+
+_BANDWIDTHS = 8
+_BATCH = 128
+
+
+@dataclass(frozen=True)
+class KernelResult:
+    p_value: float
+    statistic: float
+    """The highest of `scores`."""
+    n_informative: int
+    """Subjects whose group the covariates and blocks do not give away."""
+    bandwidths: np.ndarray = field(default_factory=lambda: np.empty(0))
+    scores: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """The standardised score at each bandwidth. Empty if no two subjects differ."""
+    null: np.ndarray | None = None
+
+
+@checked
+def kernel_test(
+    outcome: Any,
+    distances: ArrayLike,
+    covariates: Any = None,
+    *,
+    blocks: Any = None,
+    inference: Inference = "permutation",
+    n_permutations: Count = 999,
+    stop_after: Count | None = None,
+    rng: Seed = None,
+) -> KernelResult:
+    """Test whether subjects who are close in `distances` have similar outcomes.
+
+    The outcome is two groups (logistic model) or continuous (linear model), and the kernel is
+    exp(-distance² / bandwidth). `inference="davies"` is the bound of Jensen et al. (2024), which
+    does not hold its level. `stop_after` ends the permutations at that many exceedances.
+    """
+    matrix = _as_distances(distances)
+    design = build_design(outcome, covariates, blocks, n_subjects=len(matrix))
+    design.require("the kernel test", "two groups", "a continuous outcome")
+    if inference == "davies" and design.n_blocks > 1:
+        raise NotApplicable("the Davies bound takes no blocks: use inference=permutation")
+    model = fit_outcome(design)
+    squared = matrix.take(model.subjects, 0).take(model.subjects, 1) ** 2
+    if not squared.any():
+        return KernelResult(1.0, 0.0, len(squared))
+    if inference == "davies":
+        return _by_davies(squared, published_bandwidths(matrix), design, model)
+    # Logistic residuals differ in variance. Mixing them misjudges the score's, if the covariates
+    # also change how far apart subjects are, as sites do.
+    strata = stratify(design.blocks[model.subjects], model.deviations)
+    orders = draw_permutations(strata, n_permutations, rng)
+    return _by_permutation(squared, model, orders, stop_after)
+
+
+def _by_davies(
+    squared: np.ndarray, bandwidths: np.ndarray, design: Design, model: OutcomeModel
+) -> KernelResult:
+    deviations = model.deviations if design.kind == "two groups" else np.abs(model.residuals)
+    scores = score_process(squared, bandwidths, model, deviations)
+    p = davies_bound(scores) if scores.any() else 1.0
+    return KernelResult(p, float(scores.max()), len(squared), bandwidths, scores)
+
+
+def _by_permutation(
+    squared: np.ndarray, model: OutcomeModel, orders: np.ndarray, stop_after: int | None
+) -> KernelResult:
+    # From a kernel that sees near neighbours only to one that is linear in the squared distance.
+    typical = np.median(squared[squared > 1e-20 * squared.max()])
+    bandwidths = np.geomspace(typical / 10, 10 * squared.max(), _BANDWIDTHS)
+    basis = model.basis(np.ones(len(squared)))
+    kernels = _standardised_kernels(squared, bandwidths, basis)
+    residuals = model.residuals / np.linalg.norm(model.residuals)
+
+    def scores(batch: np.ndarray) -> np.ndarray:
+        # Permuting gives residuals a component along the covariates, which the observed ones lack.
+        vectors = residuals[batch]
+        vectors -= vectors @ basis @ basis.T
+        lengths = np.maximum(np.einsum("ps,ps->p", vectors, vectors), 1e-12)
+        forms = np.einsum("kps,ps->kp", vectors @ kernels, vectors)
+        return np.round(forms / lengths, 10)  # so that scores of zero tie
+
+    def suprema() -> Iterator[np.ndarray]:
+        for start in range(0, len(orders), _BATCH):
+            yield scores(orders[start : start + _BATCH]).max(axis=0)
+
+    observed, null = collect_null(suprema(), stop_after)
+    profile = scores(orders[:1])[:, 0]
+    return KernelResult(p_value(observed, null), observed, len(squared), bandwidths, profile, null)
+
+
+def _standardised_kernels(
+    squared: np.ndarray, bandwidths: np.ndarray, basis: np.ndarray
+) -> np.ndarray:
+    """Kernels whose quadratic form has about mean 0 and variance 1 over unit residual vectors."""
+    freedom = max(1, len(basis) - basis.shape[1])
+    projection = np.eye(len(basis)) - basis @ basis.T
+    kernels = np.zeros((len(bandwidths), *squared.shape))
+    for index, bandwidth in enumerate(bandwidths):
+        kernel = np.expm1(-squared / bandwidth)
+        noise = 1e-9 * np.linalg.norm(kernel)
+        kernel -= kernel @ basis @ basis.T
+        kernel -= basis @ (basis.T @ kernel)
+        kernel -= np.trace(kernel) / freedom * projection
+        # The diagonal weighs squared residuals, whose size follows the covariates and so would
+        # turn a confounder into a signal.
+        np.fill_diagonal(kernel, 0)
+        if (norm := np.linalg.norm(kernel)) > noise:
+            kernels[index] = kernel * (np.sqrt(freedom * (freedom + 2) / 2) / norm)
+    return kernels
+
+
+def _as_distances(distances: ArrayLike) -> np.ndarray:
+    matrix = as_matrix("distances", distances, "subjects x subjects")
+    symmetric = np.add(matrix, matrix.T, order="C") / 2
+    np.fill_diagonal(symmetric, 0)
+    noise = 1e-5 * symmetric.max()  # as left by single precision
+    if symmetric.min() < -noise or not np.abs(matrix.diagonal()).max() <= noise:
+        raise InputError("distances must be non-negative, with a zero diagonal")
+    return symmetric

@@ -1,0 +1,1 @@
+"""Contrast subgraphs: node sets that are denser in one group."""

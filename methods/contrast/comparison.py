@@ -1,0 +1,104 @@
+"""Two groups of graphs as difference graphs: observed, permuted and resampled."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...cohorts import Design, build_design, to_edges
+from ..checking import as_networks
+from ..strata import stratify
+from .alpha import chance_ceiling
+from .solver import edges_within
+
+_RESAMPLED_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two groups of graphs, and the nuisance columns that their difference is adjusted for."""
+
+    edges: np.ndarray
+    """Subjects x edges."""
+    groups: np.ndarray
+    nuisance: np.ndarray
+
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        return np.linalg.pinv(self.nuisance)
+
+    def residuals(self, columns: np.ndarray) -> np.ndarray:
+        """Subjects x columns, less what the nuisance explains."""
+        return columns - self.nuisance @ (self._inverse @ columns)
+
+    def contrasts(self, orders: np.ndarray) -> np.ndarray:
+        """For each order of the subjects, the weights that turn `edges` into a difference graph.
+
+        The identity gives the group's least-squares coefficient: with no covariates, the second
+        group's mean less the first's. Every row is orthogonal to the nuisance and has the same
+        length, or else each covariate would shrink the permuted differences a little.
+        """
+        tested = self.residuals(self.groups.astype(float))
+        permuted = self.residuals(tested[orders].T).T
+        scales = np.linalg.norm(permuted, axis=1, keepdims=True) * np.linalg.norm(tested)
+        return np.divide(permuted, scales, out=np.zeros_like(permuted), where=scales > 1e-8)
+
+    def strata(self, blocks: np.ndarray) -> np.ndarray:
+        """Split each block into subjects who, going by their covariates, are alike in group.
+
+        An edge's variance follows its mean, and so the covariates. Permutations across strata would
+        give the largest weights to other subjects than the labels do, and misjudge the noise.
+        """
+        return stratify(blocks, self.groups - self.residuals(self.groups.astype(float)))
+
+    @cached_property
+    def contrast(self) -> np.ndarray:
+        return self.contrasts(np.arange(len(self.groups))[None])[0]
+
+    @cached_property
+    def difference(self) -> np.ndarray:
+        return self.contrast @ self.edges
+
+    @cached_property
+    def _spreads(self) -> np.ndarray:
+        df = max(len(self.groups) - np.linalg.matrix_rank(self.nuisance), 1)
+        return np.linalg.norm(self.residuals(self.edges), axis=0) / np.sqrt(df)
+
+    def ceiling(self, weights: np.ndarray, free: np.ndarray | None = None) -> float:
+        """The most that alpha "auto" can be, for differences like `weights` @ `edges`.
+
+        It makes no use of the labels, so it is the same under every permutation.
+        """
+        spreads = self._spreads if free is None else self._spreads[edges_within(free)]
+        return chance_ceiling(np.linalg.norm(weights) * spreads)
+
+    @cached_property
+    def adjusted(self) -> np.ndarray:
+        """`edges` without the nuisance: the groups' means differ by `difference`."""
+        effect = np.outer(self.groups, self.difference)
+        return effect + self.residuals(self.edges - effect)
+
+    def resamples(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Weights that turn `adjusted` into the difference graphs of balanced subsamples."""
+        size = max(1, int(_RESAMPLED_SHARE * np.bincount(self.groups).min()))
+        weights = np.zeros((count, len(self.groups)))
+        for group, sign in enumerate((-1, 1)):
+            members = np.flatnonzero(self.groups == group)
+            drawn = np.tile(np.arange(len(members)) < size, (count, 1))
+            weights[:, members] = sign / size * rng.permuted(drawn, axis=1)
+        return weights
+
+
+def compare(
+    networks: ArrayLike, outcome: Any, covariates: Any, blocks: Any
+) -> tuple[Comparison, Design]:
+    """Check the input, which must be two groups of finite networks."""
+    stack = as_networks(networks)
+    design = build_design(outcome, covariates, blocks, n_subjects=len(stack))
+    design.require("the contrast subgraph test", "two groups")
+    assert design.groups is not None
+    edges = to_edges(stack).astype(float)
+    # An edge that never varies is then exactly zero, and cannot differ by a rounding error.
+    return Comparison(edges - edges[0], design.groups, design.nuisance), design

@@ -1,0 +1,112 @@
+"""The permutation test of contrast subgraphs, which repeats the search under each permutation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...cohorts import Design, count_nodes, edge_pairs
+from ...cohorts.options import Count, Probability
+from ..checking import checked
+from ..permutation import Seed, collect_null, draw_permutations, p_value
+from .alpha import Alpha
+from .comparison import compare
+from .extraction import SIGNS, Extraction, Extractor, Resamples, batches
+from .solver import Solver
+
+
+@dataclass(frozen=True)
+class ContrastSubgraph:
+    denser_in: str
+    sign: int
+    """1 if the second group is the denser one, else -1."""
+    p_value: float
+    """Family-wise, over both directions and all subgraphs."""
+    extraction: Extraction
+    """The solution on all the subjects, whose objective the p-value is for."""
+    edges: np.ndarray
+    """The final edge set, as node pairs."""
+    frequency: np.ndarray
+    """For every node of the network, the share of resamples that selected it."""
+
+    @property
+    def nodes(self) -> np.ndarray:
+        return np.unique(self.edges)
+
+
+@dataclass(frozen=True)
+class ContrastResult:
+    p_value: float
+    statistic: float
+    null: np.ndarray
+    subgraphs: tuple[ContrastSubgraph, ...]
+    """The strongest first: each direction's best, and any others that are significant."""
+    design: Design
+
+
+@checked
+def contrast_test(
+    networks: ArrayLike,
+    outcome: Any,
+    covariates: Any = None,
+    *,
+    blocks: Any = None,
+    alpha: Alpha = "auto",
+    solver: Solver = "tabu",
+    n_resamples: Resamples = 100,
+    max_subgraphs: Count = 5,
+    significance: Probability = 0.05,
+    n_permutations: Count = 999,
+    stop_after: Count | None = None,
+    rng: Seed = None,
+) -> ContrastResult:
+    """Test whether some set of nodes is more densely connected in one group than in the other.
+
+    `networks` are averaged as they are, so binary graphs give the summary graphs of Lanciano et
+    al. The statistic is the larger objective of the two directions. Each direction yields up to
+    `max_subgraphs` disjoint subgraphs, for as long as they reach `significance`.
+    """
+    extractor = Extractor(alpha=alpha, solver=solver, n_resamples=n_resamples)
+    comparison, design = compare(networks, outcome, covariates, blocks)
+    # Separate streams: where the permutations stop has no bearing on the resamples.
+    permuting, *extracting = np.random.default_rng(rng).spawn(1 + len(SIGNS))
+    peeled = [
+        list(islice(extractor.peel(comparison, sign, stream), max_subgraphs))
+        for sign, stream in zip(SIGNS, extracting, strict=True)
+    ]
+    observed = max((found[0].objective for found in peeled if found), default=0.0)
+
+    def statistics() -> Iterator[np.ndarray]:
+        yield np.array([observed])
+        ceiling = comparison.ceiling(comparison.contrast)
+        orders = draw_permutations(comparison.strata(design.blocks), n_permutations, permuting)[1:]
+        for batch in batches(comparison.contrasts(orders), comparison.edges.shape[1]):
+            differences = batch @ comparison.edges
+            both = [extractor.search(sign * differences, ceiling, permuting)[1] for sign in SIGNS]
+            yield np.max(both, axis=0)
+
+    statistic, null = collect_null(statistics(), stop_after)
+
+    pairs = edge_pairs(count_nodes(comparison.edges.shape[-1]))
+    subgraphs = []
+    for sign, found, stream in zip(SIGNS, peeled, extracting, strict=True):
+        # A subgraph is reached only through the earlier ones, so it is no more significant.
+        p = np.maximum.accumulate([p_value(extraction.objective, null) for extraction in found])
+        kept = found[: max(1, int(np.sum(p <= significance)))]
+        taken = np.any([extraction.members for extraction in kept], axis=0)
+        for extraction, p_family in zip(kept, p, strict=False):
+            free = ~taken | extraction.members
+            final = extractor.consensus(comparison, sign, extraction.members, free, stream)
+            edges = pairs[final.edges]
+            taken[edges] = True
+            denser_in = design.levels[sign > 0]
+            subgraphs.append(
+                ContrastSubgraph(
+                    denser_in, sign, float(p_family), extraction, edges, final.frequency
+                )
+            )
+    subgraphs.sort(key=lambda subgraph: (subgraph.p_value, -subgraph.extraction.objective))
+    return ContrastResult(p_value(statistic, null), statistic, null, tuple(subgraphs), design)

@@ -1,0 +1,130 @@
+"""The method `contrast`: from sparsified graphs to tested contrast subgraphs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...cohorts import Cohort, Finding, NotApplicable, Result
+from ...cohorts.exhibits import Exhibit, Note
+from ...cohorts.options import Count, NonNegative, Permutations, Probability
+from . import exhibits
+from .accuracy import Folds, contrast_validation, u_test
+from .alpha import check_alpha
+from .comparison import compare
+from .extraction import Resamples
+from .inference import ContrastResult, contrast_test
+from .solver import Solver
+from .sparsify import Density, Edges, Rule, Sparsify, describe_sparsification
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast:
+    """Contrast subgraphs: node sets that are denser in one group (Lanciano et al.).
+
+    Follows Lanciano, Petri, Gili and Bonchi, "Mesoscopic patterns of functional connectivity
+    alterations in autism by contrast subgraphs". Each network is sparsified, which drops its
+    negative weights unless `edges` says otherwise, and a group's summary graph holds the share of
+    its subjects that have each edge. In each direction, the node set is sought whose differences
+    exceed a penalty, alpha, by the most in total. Balanced resamples and their significant maximal
+    frequent itemsets give the final edges. Unlike in that paper, p-values come from permutations
+    that repeat the search and the choice of alpha, and are family-wise over both directions;
+    accuracy comes from nested cross-validation.
+    """
+
+    sparsify: Rule = "auto"
+    density: Density = 0.1
+    edges: Edges = "positive"
+    weighted: bool = False
+    alpha: NonNegative | str = "auto"
+    solver: Solver = "tabu"
+    n_resamples: Resamples = 100
+    max_subgraphs: Count = 5
+    significance: Probability = 0.05
+    n_permutations: Permutations = 999
+    stop_after: Count | None = None
+    n_folds: Folds = 5
+    n_shuffles: Count = 20
+
+    def __post_init__(self) -> None:
+        check_alpha(self.alpha)
+
+    @property
+    def stage(self) -> Sparsify:
+        return Sparsify(rule=self.sparsify, density=self.density, edges=self.edges)
+
+    @property
+    def _search(self) -> dict[str, Any]:
+        return {"alpha": self.alpha, "solver": self.solver, "n_resamples": self.n_resamples}
+
+    def __call__(
+        self, cohort: Cohort, rng: np.random.Generator, staged: Mapping[str, np.ndarray]
+    ) -> Result:
+        graphs = staged["graph"] if self.weighted else staged["graph"] != 0
+        if (graphs == graphs[0]).all() and (staged["graph"] != staged["graph"][0]).any():
+            raise NotApplicable(
+                "every subject has the same edges and only their weights differ: "
+                "set weighted=true, or sparsify to a lower density"
+            )
+        test = contrast_test(
+            graphs,
+            cohort.outcome,
+            cohort.covariates,
+            blocks=cohort.blocks,
+            max_subgraphs=self.max_subgraphs,
+            significance=self.significance,
+            n_permutations=self.n_permutations,
+            stop_after=self.stop_after,
+            rng=rng,
+            **self._search,
+        )
+        findings = tuple(
+            Finding(
+                found.p_value,
+                found.extraction.objective,
+                found.edges,
+                f"denser in {found.denser_in}",
+                {"frequency": found.frequency[found.nodes]},
+            )
+            for found in test.subgraphs
+        )
+        circular = 1.0
+        if findings and test.design.groups is not None:
+            totals = graphs[:, *findings[0].edges.T].sum(axis=1)
+            circular = u_test(totals, test.design.groups)
+        explain = partial(self._explain, cohort, staged, graphs, test, int(rng.integers(2**63)))
+        measures = {"u_test_p_value": circular}
+        return Result(test.p_value, test.statistic, test.null, findings, measures, explain)
+
+    def _explain(
+        self,
+        cohort: Cohort,
+        staged: Mapping[str, np.ndarray],
+        graphs: np.ndarray,
+        test: ContrastResult,
+        seed: int,
+    ) -> Iterator[Exhibit]:
+        yield from describe_sparsification(staged)
+        if not test.subgraphs:
+            yield Note("No difference between the groups' summary graphs exceeds alpha.")
+            return
+        rng = np.random.default_rng(seed)
+        data = (graphs, cohort.outcome, cohort.covariates)
+        comparison, design = compare(*data, cohort.blocks)
+        yield exhibits.describe_subgraphs(test.subgraphs, cohort, self.significance)
+        yield from exhibits.describe_separation(test.subgraphs, graphs, comparison, design)
+        yield exhibits.describe_validation(
+            contrast_validation(
+                *data,
+                blocks=cohort.blocks,
+                n_folds=self.n_folds,
+                n_shuffles=self.n_shuffles,
+                rng=rng,
+                **self._search,
+            )
+        )
+        yield from exhibits.describe_lobes(
+            test.subgraphs, staged["graph"], cohort, design, self.significance, rng
+        )

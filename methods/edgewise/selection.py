@@ -1,0 +1,71 @@
+"""The result of the tests that give every edge its own adjusted p-value."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...cohorts import Cohort, Finding, Result, edge_pairs
+from ...cohorts.exhibits import Exhibit, Note, Table
+from .model import EdgeModel
+from .wording import describe, direction
+
+_LISTED_EDGES = 20
+
+
+@dataclass(frozen=True)
+class EdgeResult:
+    p_value: float
+    """The smallest adjusted p-value."""
+    statistic: float
+    """The largest score."""
+    null: np.ndarray | None
+    """The largest score under each permutation, where that is what the test compares with."""
+    finding: Finding
+    """The significant edges, strongest first; the strongest alone if none is significant."""
+    p_values: np.ndarray
+    """Every edge's adjusted p-value."""
+    scores: np.ndarray
+    """What the edges are ranked by."""
+    edge_statistics: np.ndarray
+    """Every edge's signed t, or its F."""
+    description: str
+    """That statistic, in words."""
+
+
+def select_edges(
+    model: EdgeModel,
+    scores: np.ndarray,
+    adjusted: np.ndarray,
+    null: np.ndarray | None,
+    significance: float,
+) -> EdgeResult:
+    order = _strongest_first(scores, model.observed)
+    edges = order[: max(1, np.count_nonzero(adjusted <= significance))]
+    p, largest = float(adjusted.min()), float(scores.max())
+    finding = Finding(p, largest, model.pairs[edges], direction(model, edges))
+    return EdgeResult(p, largest, null, finding, adjusted, scores, model.observed, describe(model))
+
+
+def as_result(result: EdgeResult, cohort: Cohort) -> Result:
+    def explain() -> Iterator[Exhibit]:
+        n_nodes = cohort.networks.shape[1]
+        names = np.array(cohort.node_names or range(n_nodes), str)
+        edges = _strongest_first(result.scores, result.edge_statistics)[:_LISTED_EDGES]
+        first, second = edge_pairs(n_nodes)[edges].T
+        yield Note(result.description)
+        yield Table(
+            "The strongest edges",
+            {
+                "Region": names[first],
+                "Other region": names[second],
+                "t or F": result.edge_statistics[edges],
+                "Adjusted p": result.p_values[edges],
+            },
+        )
+
+    return Result(result.p_value, result.statistic, result.null, (result.finding,), explain=explain)
+
+
+def _strongest_first(scores: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+    return np.lexsort((-abs(statistics), -scores))

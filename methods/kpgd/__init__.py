@@ -1,0 +1,1 @@
+"""K-partite graph detection: dense subnetworks, their parts, and the tests of both."""

@@ -1,0 +1,140 @@
+"""Is a subnetwork k-partite, or just a clique? Graph edge permutation (GEP), and a null that
+permutes subjects instead, because real edges are not exchangeable."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...cohorts import edge_pairs, to_edges, to_networks
+from ...cohorts.options import Count, Fraction
+from ..checking import as_matrix, checked
+from ..edgewise.model import EdgeModel
+from ..permutation import Seed, collect_null, draw_permutations, p_value
+from .parts import Criterion, split_each
+
+GEPStatistic = Literal["t", "z", "z_adjusted"]
+
+_BATCH_ROWS = 128
+_BATCH_VALUES = 2**21
+
+
+@dataclass(frozen=True)
+class GEPResult:
+    p_value: float
+    statistic: float
+    null: np.ndarray
+
+
+@checked
+def gep_test(
+    weights: ArrayLike,
+    *,
+    statistic: GEPStatistic = "z_adjusted",
+    criterion: Criterion = "z",
+    lambda0: Fraction = 0.5,
+    n_permutations: Count = 999,
+    stop_after: Count | None = None,
+    rng: Seed = None,
+) -> GEPResult:
+    """Shuffle the edges, and search for parts again each time.
+
+    `t` is the paper's mean weight between parts minus that within, and `z` scales it by the
+    numbers of pairs. `z_adjusted` removes node strengths before every search, which is by Z.
+    """
+    edges, generator = to_edges(as_matrix("weights", weights)), np.random.default_rng(rng)
+
+    def batches() -> Iterator[np.ndarray]:
+        step = max(1, min(_BATCH_ROWS, _BATCH_VALUES // len(edges)))
+        for start in range(0, 1 + n_permutations, step):
+            batch = np.tile(edges, (min(step, 1 + n_permutations - start), 1))
+            shuffled = batch[start == 0 :]
+            generator.permuted(shuffled, axis=1, out=shuffled)
+            if statistic == "z_adjusted":
+                yield _contrasts(remove_strengths(batch), "z", "z", lambda0)
+            else:
+                yield _contrasts(batch, statistic, criterion, lambda0)
+
+    observed, null = collect_null(batches(), stop_after)
+    return GEPResult(p_value(observed, null), observed, null)
+
+
+def subject_gep_test(
+    networks: np.ndarray,
+    model: EdgeModel,
+    *,
+    n_permutations: Count = 999,
+    stop_after: Count | None = None,
+    rng: Seed = None,
+) -> GEPResult:
+    """Test a subnetwork, given with its own model, against cliques that have its subjects' noise.
+
+    The statistic is Z of the strength-removed |t| at unit variance, so that it measures how
+    k-partite the pattern is, whatever its size. A clique may have equal t, or equal differences
+    and so a larger t where edges vary less. Each draw adds the t of permuted full-model residuals
+    to both, and keeps the larger statistic.
+    """
+    design = model.design
+    full = np.linalg.qr(np.column_stack([design.nuisance, design.tested]))[0]
+    edges = to_edges(networks) * (model.norms > 0)
+    # To first order the root of F varies as one t does, so one tested column supplies the noise.
+    one_column = replace(
+        design,
+        tested=design.tested[:, :1],
+        nuisance=np.column_stack([design.nuisance, design.tested[:, 1:]]),
+    )
+    noise = EdgeModel(
+        to_networks(edges - full @ (full.T @ edges)),
+        one_column,
+        alternative="greater",
+        variance="welch" if model.welch else "pooled",
+    )
+    signs = np.where(model.observed < 0, -1.0, 1.0)
+    sizes = (
+        signs * model.observed if model.n_tested == 1 else np.sqrt(model.n_tested * model.observed)
+    )
+    spreads = np.maximum(noise.norms, 1e-3 * model.norms)
+    precisions = np.divide(1, spreads, out=np.zeros_like(spreads), where=model.norms > 0)
+    equal_differences = precisions * (precisions @ sizes) / (precisions @ precisions or 1)
+
+    def standardised_z(graphs: np.ndarray) -> np.ndarray:
+        left = remove_strengths(graphs)
+        deviations = left.std(axis=1)
+        return _contrasts(left, "z", "z", 0) / np.where(deviations > 0, deviations, 1)
+
+    def batches() -> Iterator[np.ndarray]:
+        yield standardised_z(sizes[None])
+        for batch in noise.statistics(draw_permutations(design.blocks, n_permutations, rng)[1:]):
+            drawn = signs * batch
+            shifted = np.abs(equal_differences + drawn)
+            yield np.maximum(standardised_z(drawn), standardised_z(shifted))
+
+    observed, null = collect_null(batches(), stop_after)
+    return GEPResult(p_value(observed, null), observed, null)
+
+
+def remove_strengths(edges: np.ndarray) -> np.ndarray:
+    """What is left of graphs x edges after the least-squares fit w_ij = a_i + a_j."""
+    degrees = to_networks(edges).sum(axis=2)
+    n_nodes = degrees.shape[1]
+    if n_nodes < 4:
+        return np.zeros_like(edges)  # the fit is perfect
+    first, second = edge_pairs(n_nodes).T
+    strengths = (degrees - edges.sum(axis=1, keepdims=True) / (n_nodes - 1)) / (n_nodes - 2)
+    left = edges - strengths[:, first] - strengths[:, second]
+    return np.where(np.abs(left) > 1e-12 * np.abs(edges).max(), left, 0)
+
+
+def _contrasts(
+    edges: np.ndarray, statistic: Literal["t", "z"], criterion: Criterion, lambda0: float
+) -> np.ndarray:
+    """T or Z of each graph's best split; 0 where every node is a part."""
+    labels = split_each(edges, criterion, lambda0).astype(np.int32)
+    first, second = edge_pairs(labels.shape[1]).T
+    within = labels.take(first, axis=1) == labels.take(second, axis=1)
+    n_within, n_pairs = np.count_nonzero(within, axis=1), edges.shape[1]
+    shortfall = n_within * edges.mean(axis=1) - np.einsum("ge,ge->g", edges, within)
+    scale = n_pairs / np.maximum(n_within * (n_pairs - n_within), 1)
+    return shortfall * (scale if statistic == "t" else np.sqrt(scale))

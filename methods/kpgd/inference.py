@@ -1,0 +1,146 @@
+"""K-partite graph detection: dense subnetworks of -log p, their parts, and a test of each claim."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...cohorts import edge_pairs, to_networks
+from ...cohorts.options import Count, Probability
+from ..checking import checked
+from ..edgewise.exceeding import SparseRows
+from ..edgewise.model import Alternative, EdgeModel, fit_edges
+from ..edgewise.welch import Variance
+from ..edgewise.wording import direction
+from ..permutation import Seed, draw_permutations, p_value, reduce_to_null
+from .dense_subgraph import densest_subgraphs
+from .gep import gep_test, subject_gep_test
+from .parts import Criterion, Parts, find_parts
+from .weights import exact_weights, tabulate_weights
+
+PartsTest = Literal["subjects", "t", "z", "z_adjusted"]
+
+
+@dataclass(frozen=True)
+class Subnetwork:
+    nodes: np.ndarray
+    objective: float
+    p_value: float
+    """Family-wise, for a difference somewhere among `nodes`."""
+    parts: Parts
+    """The best split of `nodes`, which means something only if `k_partite`."""
+    gep_p_value: float
+    """For parts against a clique. NaN if the subnetwork is not significant."""
+    k_partite: bool
+    edges: np.ndarray
+    """Node pairs: all between parts if `k_partite`, and otherwise those with p below p0."""
+    direction: str
+    test_parts: Callable[[PartsTest], float]
+    """The p-value for parts by any of the tests."""
+
+
+@dataclass(frozen=True)
+class KPGDResult:
+    p_value: float
+    statistic: float
+    null: np.ndarray
+    subnetworks: tuple[Subnetwork, ...]
+    """The first one found, significant or not, then further significant ones."""
+    model: EdgeModel
+
+    @property
+    def weights(self) -> np.ndarray:
+        """W: every edge's -log p, nodes x nodes."""
+        return _weight_matrix(self.model)
+
+
+@checked
+def kpgd_test(
+    networks: ArrayLike,
+    outcome: Any,
+    covariates: Any = None,
+    *,
+    blocks: Any = None,
+    p0: Probability = 0.05,
+    lambda0: Probability = 0.5,
+    subtract_null_mean: bool = True,
+    criterion: Criterion = "z",
+    gep: PartsTest = "subjects",
+    significance: Probability = 0.05,
+    alternative: Alternative = "two-sided",
+    variance: Variance = "auto",
+    n_permutations: Count = 999,
+    stop_after: Count | None = None,
+    rng: Seed = None,
+) -> KPGDResult:
+    """Find disjoint subnetworks, and test each against the best one under permutation.
+
+    A subnetwork maximises its weight / pairs^`lambda0`, where an edge weighs -log p, or 0 if p
+    exceeds `p0`. Those with a p-value of at most `significance` are tested for parts by `gep`.
+    """
+    model = fit_edges(networks, outcome, covariates, blocks, alternative, variance)
+    stack, generator = np.asarray(networks), np.random.default_rng(rng)
+    cut = model.threshold(p0)
+    weigh = tabulate_weights(model, cut)
+    baseline = p0 * (1 - np.log(p0)) if subtract_null_mean else 0.0
+
+    def search(batch: SparseRows) -> tuple[np.ndarray, np.ndarray]:
+        starts, edges, values = batch
+        return densest_subgraphs(
+            starts, edges, weigh(values), model.pairs, baseline=baseline, lambda0=lambda0
+        )
+
+    def test_parts(nodes: np.ndarray, seed: int, test: PartsTest) -> float:
+        part = stack[:, nodes[:, None], nodes]
+        local = EdgeModel(part, model.design, alternative=alternative, variance=variance)
+        run: dict[str, Any] = {"n_permutations": n_permutations, "stop_after": stop_after}
+        if test == "subjects":
+            return subject_gep_test(part, local, rng=seed, **run).p_value
+        return gep_test(
+            _weight_matrix(local),
+            statistic=test,
+            criterion=criterion,
+            lambda0=lambda0,
+            rng=seed,
+            **run,
+        ).p_value
+
+    def describe(member: np.ndarray, objective: float, p: float) -> Subnetwork:
+        nodes = np.flatnonzero(member)
+        inside = np.flatnonzero(member[model.pairs].all(axis=1))
+        weights = exact_weights(model, model.orient(model.observed[inside]))
+        parts = find_parts(to_networks(weights), criterion=criterion, lambda0=lambda0)
+        test = partial(test_parts, nodes, int(generator.integers(2**63)))
+        gep_p = test(gep) if p <= significance else np.nan
+        k_partite = bool(gep_p <= significance and parts.n_parts < len(nodes))
+        between = np.not_equal(*parts.labels[edge_pairs(len(nodes)).T])
+        edges = inside[between if k_partite else np.isin(inside, first.first().edges)]
+        way = direction(model, edges)
+        return Subnetwork(
+            nodes, objective, p, parts, gep_p, k_partite, model.pairs[edges], way, test
+        )
+
+    orders = draw_permutations(model.design.blocks, n_permutations, generator)
+    batches = model.exceeding(orders, cut)
+    first, observed, null = reduce_to_null(batches, lambda batch: search(batch)[0], stop_after)
+
+    subnetworks: list[Subnetwork] = []
+    remaining, p = first.first(), 0.0
+    while p <= significance:
+        (objective,), (member,) = search(remaining)
+        # A later search can be luckier than the first, which is the one that the null repeats.
+        p = max(p, p_value(objective, null))
+        if not member.any() or (subnetworks and p > significance):
+            break
+        subnetworks.append(describe(member, float(objective), p))
+        kept = ~member[model.pairs[remaining.edges]].any(axis=1)
+        starts = np.array([0, kept.sum()])
+        remaining = SparseRows(starts, remaining.edges[kept], remaining.values[kept])
+    return KPGDResult(p_value(observed, null), observed, null, tuple(subnetworks), model)
+
+
+def _weight_matrix(model: EdgeModel) -> np.ndarray:
+    return to_networks(exact_weights(model, model.orient(model.observed)))

@@ -1,0 +1,29 @@
+"""-log p of many edge statistics, from a table: the exact tail is too slow for permutations."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..edgewise.model import EdgeModel
+
+_KNOTS_PER_E_FOLD = 128
+
+
+def exact_weights(model: EdgeModel, statistics: np.ndarray) -> np.ndarray:
+    """-log p of oriented statistics, which stops at about 708, where p underflows."""
+    return -np.log(np.maximum(model.p_values(statistics), np.finfo(float).tiny))
+
+
+def tabulate_weights(model: EdgeModel, cut: float) -> Callable[[np.ndarray], np.ndarray]:
+    """`exact_weights` above `cut`, interpolated on a grid that is finest near the cut."""
+    reach = 1e6 * model.residual_df  # the largest F that the engine gives
+    grid = np.arange(0, np.log(reach), 1 / _KNOTS_PER_E_FOLD)
+    table = exact_weights(model, cut + np.expm1(grid))
+    slopes = np.append(np.diff(table), 0)
+
+    def weights(statistics: np.ndarray) -> np.ndarray:
+        positions = np.log(statistics + np.float32(1 - cut)) * _KNOTS_PER_E_FOLD
+        knots = positions.astype(np.intp).clip(0, len(table) - 1)
+        return table[knots] + (positions - knots) * slopes[knots]
+
+    return weights

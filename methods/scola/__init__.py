@@ -1,0 +1,1 @@
+"""SCOLA: the sparse network behind a correlation matrix."""
