@@ -1,6 +1,5 @@
 """What was done: in full for the report's methods, and without private data for MLflow."""
 
-import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,10 +7,10 @@ import pandas as pd
 
 from ..planning.schema import Settings
 from ..reporting.page import Block
-from ..reporting.study_report import describe
 from ..reporting.tables import TextTable
 from ..reporting.tracking import Run
 from ..running.calling import stage_of
+from ..running.component import prose
 from ..running.identity import digest
 from .testing import Outcome
 
@@ -28,7 +27,7 @@ def methods_text(outcomes: Sequence[Outcome], settings: Settings) -> Iterator[Bl
         if own := [note for note in sentences if note not in common]:
             yield f"{model}: {' '.join(own)}"
     methods = {each.test.method_label: each.test.method for each in outcomes if each.result}
-    yield from dict.fromkeys(map(describe, methods.values()))
+    yield from dict.fromkeys(method.description for method in methods.values())
     yield f"The level was {settings.alpha:g} and the random seed {settings.seed}."
     rows = [
         (label, _listed(method.settings), _preparation(stage_of(method.build())))
@@ -46,8 +45,7 @@ def _preparation(stage: Any) -> str:
     """What became of negative weights: only a per-subject stage changes a network."""
     if stage is None:
         return "Passed to the method as it is, negative weights included."
-    text = " ".join((inspect.getdoc(stage) or "").replace("`", "").split())
-    return f"{text} Here {_listed(vars(stage))}."
+    return f"{prose(stage)} Here {_listed(vars(stage))}."
 
 
 def tracked_runs(experiment: str, outcomes: Sequence[Outcome], seed: int) -> Iterator[Run]:

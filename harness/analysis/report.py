@@ -7,19 +7,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...cohorts.reading.dataset import Dataset, Exclusion
+from ...cohorts.reading.dataset import Dataset
+from ..planning.cells import Section
 from ..planning.layout import Layout, Slot, slug
-from ..planning.plan import Section
 from ..planning.schema import Settings
 from ..reporting.page import Block, Chapter, write_page
-from ..reporting.tables import Line, TextTable, print_table, show, write_csv
+from ..reporting.tables import Line, TextTable, print_table, show
 from ..running.identity import digest
 from . import figures
 from .demographics import demographics
 from .details import details, summary
-from .findings import design_of, edge_table, finding_rows, node_table, shown
+from .files import write_csvs
+from .findings import design_of
+from .plan import Test
 from .provenance import methods_text
-from .testing import Outcome, Test
+from .testing import Outcome
 
 _MAX_DETAILED_TESTS = 12
 
@@ -31,7 +33,7 @@ def write_report(
     settings: Settings,
     folder: Path,
 ) -> None:
-    _write_csvs(outcomes, settings.alpha, folder)
+    write_csvs(outcomes, settings.alpha, folder)
     overview = _overview(outcomes)
     tables = [_p_value_table(layout, outcomes) for layout in layouts]
     for table in tables or [overview]:
@@ -55,29 +57,6 @@ def write_report(
 def _p_value(outcome: Outcome) -> float:
     p_value = outcome.result.p_value if outcome.result else None
     return 1 if p_value is None else p_value
-
-
-def _write_csvs(outcomes: Sequence[Outcome], alpha: float, folder: Path) -> None:
-    write_csv(pd.DataFrame(finding_rows(outcomes)), folder / "findings.csv")
-    leading = ["method", "finding", "p_value", "significant", "model"]
-    for name, table, columns in (("edges", edge_table, "ij"), ("nodes", node_table, ["node"])):
-        frames = [
-            table(finding, outcome.dataset).assign(
-                method=outcome.test.method_label,
-                finding=number,
-                p_value=finding.p_value,
-                significant=finding.p_value <= alpha,
-                model=outcome.test.model,
-            )
-            for outcome in outcomes
-            for number, finding in shown(outcome, alpha).items()
-        ]
-        frame = pd.concat(frames) if frames else pd.DataFrame(columns=[*leading, *columns])
-        write_csv(frame[[*leading, *frame.columns.drop(leading)]], folder / f"{name}.csv")
-    datasets = {outcome.test.model: outcome.dataset for outcome in outcomes}
-    exclusions = [(*each, model) for model, data in datasets.items() for each in data.exclusions]
-    frame = pd.DataFrame(exclusions, columns=[*Exclusion._fields, "model"])
-    write_csv(frame, folder / "exclusions.csv")
 
 
 def _overview(outcomes: Sequence[Outcome]) -> TextTable:

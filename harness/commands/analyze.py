@@ -1,7 +1,8 @@
 """`mesobench analyze`: methods on the user's own cohort."""
 
 from ...cohorts import InputError
-from ..analysis.testing import adjusted, load_models, plan_analysis, run_tests
+from ..analysis.plan import plan_analysis
+from ..analysis.testing import adjusted, load_models, run_tests
 from ..planning.layout import lay_out
 from ..planning.request import Request
 from ..planning.schema import Location, Settings
@@ -9,7 +10,7 @@ from ..reporting.tracking import Tracker
 from ..running.pools import LazyPool
 from ..running.progress import ProgressBar
 from ..running.store import Store
-from .common import claim_folder, to_yaml, writing_results
+from .folder import claim_folder, to_yaml, writing_results
 
 _GROUPS = ("analysis", "data", "method", "cluster")
 

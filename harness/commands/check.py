@@ -7,16 +7,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...cohorts import Finding, InputError
-from ..planning.plan import STUDY_GROUPS, Cell, Planner
+from ..errors import MethodFailed
+from ..planning.cells import Cell
+from ..planning.plan import STUDY_GROUPS, Planner
 from ..planning.request import Request
 from ..planning.schema import Settings
 from ..reporting.summary import Summary, summarize
-from ..running.dispatch import MethodFailed, compute_missing
+from ..running.dispatch import compute_missing
 from ..running.identity import digest
 from ..running.pools import LazyPool, one_thread
 from ..running.replicates import Replicate
 from ..running.store import Store
-from .common import replay_command
+from .hints import replay_hint
 
 _REPEATED = 5
 Verdict = tuple[str, bool, str]
@@ -35,8 +37,8 @@ def main(request: Request) -> int:
         try:
             compute_missing(section.cells, store, pools)
         except MethodFailed as failure:
-            command = replay_command(job, failure.cell, failure.replicate)
-            print(f"FAIL  contract     {failure}\nTo debug it: {command}")
+            print(f"FAIL  contract     {failure}")
+            print(replay_hint(job, failure.cell, failure.replicate))
             return 1
     summary = summarize(section, [], store)
     passed = True
@@ -63,6 +65,8 @@ def _verdicts(cells: Sequence[Cell], summary: Summary) -> Iterator[Verdict]:
         entry = summary.entry(cell, "rejection")
         value = entry.value
         detail = f"{value.estimate:.3f} [{value.lower:.3f}, {value.upper:.3f}] on {cell.scenario}"
+        if not value.replicates:  # it only estimates
+            continue
         if entry.level:
             yield "type I error", entry.level == "holds", detail
         else:  # a test that never rejects holds any level
@@ -84,7 +88,8 @@ def _repeat(cell: Cell, summary: Summary) -> Iterator[Verdict]:
             repeats &= result.p_value is None or bool(np.isclose(result.p_value, p_value, 1e-9, 0))
         repeats &= len(outcomes) == 1
         n_nodes = replicate.simulation.cohort.networks.shape[1]
-        problems += [each for each in result.findings or () if not _well_formed(each, n_nodes)]
+        tested = result.p_value is not None
+        problems += [f for f in result.findings or () if not _well_formed(f, n_nodes, tested)]
     expected = "a finding has a p-value, and edges as node pairs with the smaller index first"
     yield "contract", not problems, expected if problems else "every replicate gave a valid result"
     advice = "results vary between runs, or use global random state: draw only from rng"
@@ -95,9 +100,9 @@ def _global_random_state() -> str:
     return digest(random.getstate(), np.random.get_state())  # noqa: NPY002
 
 
-def _well_formed(finding: Finding, n_nodes: int) -> bool:
+def _well_formed(finding: Finding, n_nodes: int, tested: bool) -> bool:
     edges = np.asarray(finding.edges)
     if edges.ndim != 2 or edges.shape[1] != 2 or edges.dtype.kind not in "iu":
         return False
     ordered = (edges[:, 0] >= 0) & (edges[:, 0] < edges[:, 1]) & (edges[:, 1] < n_nodes)
-    return bool(ordered.all()) and 0 <= finding.p_value <= 1
+    return bool(ordered.all()) and (not tested or 0 <= finding.p_value <= 1)

@@ -5,12 +5,13 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..errors import RunError
+from ..planning.cells import Section
 from ..planning.layout import lay_out
-from ..planning.plan import STUDY_GROUPS, Planner, Section
+from ..planning.plan import STUDY_GROUPS, Planner
 from ..planning.request import Job, Request
 from ..planning.schema import Settings
-from .common import claim_folder, replay_command, to_yaml, writing_results
+from .folder import claim_folder, to_yaml, writing_results
+from .hints import hinting_at_replay, replay_hint
 
 if TYPE_CHECKING:
     from ..reporting.summary import Summary
@@ -38,18 +39,16 @@ def main(request: Request) -> int:
     folder = claim_folder(settings, name)
 
     from ..reporting.tracking import Tracker
-    from ..running.dispatch import MethodFailed, compute_missing
+    from ..running.dispatch import compute_missing
     from ..running.pools import LazyPool
     from ..running.store import Store
 
     store, tracker = Store(settings.store), Tracker(settings.store)
     cells = [cell for section in sections for cell in section.cells]
-    with LazyPool(cluster, settings.timeout, tracker.prepare if settings.mlflow else None) as pools:
-        try:
-            computed = compute_missing(cells, store, pools)
-        except MethodFailed as failure:
-            command = replay_command(job, failure.cell, failure.replicate)
-            raise RunError(f"{failure}. To debug it: {command}") from failure
+    if settings.mlflow:
+        tracker.prepare()
+    with LazyPool(cluster, settings.timeout) as pools, hinting_at_replay(job):
+        computed = compute_missing(cells, store, pools)
 
     from ..reporting.study_report import write_report
     from ..reporting.summary import summarize
@@ -88,7 +87,7 @@ def _report_failures(job: Job, summaries: Sequence["Summary"]) -> int:
     print(
         f"{sum(len(each.failures) for each in failing):,} failed, such as"
         f" {failing[0].cell.method_label} on replicate {first['replicate']}: {first['error']}\n"
-        f"To debug it: {replay_command(job, failing[0].cell, int(first['replicate']))}",
+        f"{replay_hint(job, failing[0].cell, int(first['replicate']))}",
         file=sys.stderr,
     )
     answering = {e.cell.method.fingerprint for e in measured if len(e.failures) < len(e.rows)}

@@ -2,111 +2,25 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from ...cohorts import InputError
-from ...cohorts.options import Positive, Probability
-from ..errors import RunError
-from ..planning.catalog import unknown
-from ..planning.plan import Cell, Planner
-from ..planning.request import Job, Request
-from ..planning.schema import Settings, Study
+from ..planning.cells import Cell
+from ..planning.request import Request
+from ..planning.schema import Study
 from ..planning.search import Answer, Axis, search
-from ..planning.variants import Variant
+from ..planning.search_space import SIZE, SampleSizeSettings, SearchSpace
 from ..reporting.measures import Measured, measure_cells
-from ..reporting.samplesize_report import SIZE, Solution, write_report
+from ..reporting.samplesize_report import Solution, write_report
 from ..reporting.tracking import Tracker
 from ..running.component import Component
-from ..running.dispatch import MethodFailed, compute_missing
+from ..running.dispatch import compute_missing
 from ..running.pools import LazyPool
 from ..running.store import Store
-from .common import claim_folder, replay_command, to_yaml, writing_results
+from .folder import claim_folder, to_yaml, writing_results
+from .hints import hinting_at_replay
 
 _BUDGET = 2000
 _GROUPS = ("simulator", "method", "cluster", "data")
-
-
-class SampleSizeSettings(Settings):
-    power: Probability = 0.8
-    solve: str = SIZE
-    """The simulator's option to solve for. Power must grow with it."""
-    limit: Positive | None = None
-    """The highest value to try: 1,000 subjects per group, or an effect of 64 times the start."""
-    ratio: Positive = 1
-    """Cases for each control."""
-
-
-class _Cells:
-    """Makes the cell of a method at any value of the option that is solved for."""
-
-    def __init__(self, job: Job, settings: SampleSizeSettings) -> None:
-        self._job, self._settings, self._planner = job, settings, Planner()
-        (self.simulator,) = self._planner.chosen(job, "simulator")
-        self.methods = self._planner.chosen(job, "method")
-        self.definition = self._planner.definition(job, "simulator", self.simulator.name)
-        if settings.solve not in self.definition.keys:
-            raise unknown("option to solve for", settings.solve, self.definition.keys)
-        options = job.under("simulator")
-        by_name = options.pop(self.simulator.name, {})
-        self._options = options | by_name
-        if settings.solve == SIZE and SIZE in self._options:
-            raise InputError(f"simulator.{SIZE} is what is solved for: leave it out, or set solve")
-        self._simulators: dict[tuple[float, bool], Component] = {}
-
-    def at(self, value: float, method: Component, replicates: int, null: bool = False) -> Cell:
-        settings = self._settings
-        return Cell(
-            factors={settings.solve: value},
-            study="samplesize",
-            scenario=f"{settings.solve}={value:g}" + ", null" * null,
-            method_label=method.name,
-            simulator=self._simulator(value, null),
-            method=method,
-            seed=settings.seed,
-            alpha=settings.alpha,
-            replicates=replicates,
-        )
-
-    def axis(self) -> Axis:
-        solve, limit = self._settings.solve, self._settings.limit
-        whole = self.definition.holds(solve, int) or solve == SIZE
-        start = 20 if solve == SIZE else self.simulator.options[solve] or 1
-        if isinstance(start, bool) or not isinstance(start, int | float) or start < 0:
-            raise InputError(f"solve={solve} is not a positive number, so power cannot follow it")
-        lowest = 3 if solve == SIZE else 1 if whole else start / 1024
-        highest = limit or (1000 if solve == SIZE else 64 * start)
-        highest = int(highest) if whole else highest
-        if highest <= lowest:
-            raise InputError(f"limit must be above {lowest:g}")
-        start = min(start, highest)
-        self._simulator(start, False)
-        ends = (self._furthest(start, end, whole) for end in (lowest, highest))
-        return Axis(next(ends), next(ends), start, whole)
-
-    def _furthest(self, valid: float, end: float, whole: bool) -> float:
-        """The value nearest to `end` that the simulator accepts."""
-        value = end
-        for _ in range(16):
-            try:
-                self._simulator(value, False)
-                valid = value
-            except InputError:
-                end = value
-            value = (valid + end) // 2 if whole else float(f"{(valid + end) / 2:.3g}")
-        return valid
-
-    def _simulator(self, value: float, null: bool) -> Component:
-        if (value, null) not in self._simulators:
-            solve, ratio = self._settings.solve, self._settings.ratio
-            setting: Any = value
-            if solve == SIZE and ratio != 1:
-                setting = [value, max(2, round(value * ratio))]
-            options = self._options | {solve: setting}
-            options |= (self.definition.null or {}) if null else {}
-            variant = Variant({}, [], {"name": self.simulator.name})
-            (made,) = self._planner.components(self._job, "simulator", [variant], options)
-            self._simulators[value, null] = made
-        return self._simulators[value, null]
 
 
 def main(request: Request) -> None:
@@ -116,10 +30,10 @@ def main(request: Request) -> None:
         raise InputError(f"power must be above alpha, {settings.alpha}")
     if settings.solve != SIZE and settings.ratio != 1:
         raise InputError(f"ratio needs solve={SIZE}: set simulator.{SIZE}=[controls,cases] instead")
-    cells = _Cells(job, settings)
-    axis = cells.axis()
-    config = {**dict(settings), "simulator": cells.simulator.settings, "data": job.group("data")}
-    config["methods"] = [method.settings for method in cells.methods]
+    space = SearchSpace(job, settings)
+    axis = space.axis()
+    config = {**dict(settings), "simulator": space.simulator.settings, "data": job.group("data")}
+    config["methods"] = [method.settings for method in space.methods]
     if request.show_config:
         print(to_yaml(config), end="")
         return
@@ -128,14 +42,11 @@ def main(request: Request) -> None:
     with LazyPool(cluster, settings.timeout, tracker.prepare if settings.mlflow else None) as pools:
 
         def measure(wanted: Sequence[Cell]) -> list[Measured]:
-            try:
+            with hinting_at_replay(job):
                 compute_missing(wanted, store, pools)
-            except MethodFailed as failure:
-                command = replay_command(job, failure.cell, failure.replicate)
-                raise RunError(f"{failure}. To debug it: {command}") from failure
             return measure_cells(wanted, store, Study())
 
-        solutions = _solve(cells, axis, settings, measure)
+        solutions = _solve(space, axis, settings, measure)
     with writing_results(folder, config):
         runs = write_report(solutions, settings.solve, settings.power, settings.ratio, axis, folder)
     if settings.mlflow:
@@ -144,19 +55,19 @@ def main(request: Request) -> None:
 
 
 def _solve(
-    cells: _Cells,
+    space: SearchSpace,
     axis: Axis,
     settings: SampleSizeSettings,
     measure: Callable[[Sequence[Cell]], list[Measured]],
 ) -> list[Solution]:
     """The methods' searches advance together, so that the workers stay busy."""
     budget = settings.replicates or _BUDGET
-    searches = {method: search(axis, settings.power, budget) for method in cells.methods}
+    searches = {method: search(axis, settings.power, budget) for method in space.methods}
     wanted = {method: next(each) for method, each in searches.items()}
     curves: dict[Component, list[Measured]] = {}
     answers: dict[Component, Answer | None] = {}
     while wanted:
-        measured = measure([cells.at(x, m, n) for m, at in wanted.items() for x, n in at.items()])
+        measured = measure([space.at(x, m, n) for m, at in wanted.items() for x, n in at.items()])
         for method in list(wanted):
             curves[method] = [each for each in measured if each.cell.method is method]
             if all(each.not_applicable for each in curves[method]):
@@ -170,9 +81,9 @@ def _solve(
                 answers[method] = _rounded_up(finished.value) if axis.whole else finished.value
                 del wanted[method]
     reached = {m: a for m, a in answers.items() if a and math.isfinite(a.value)}
-    nulls = [cells.at(a.value, m, max(budget // 2, 1), null=True) for m, a in reached.items()]
-    errors = {each.cell.method: each for each in measure(nulls if cells.definition.null else [])}
-    return [Solution(answers[m], curves[m], errors.get(m)) for m in cells.methods]
+    nulls = [space.at(a.value, m, max(budget // 2, 1), null=True) for m, a in reached.items()]
+    errors = {each.cell.method: each for each in measure(nulls if space.definition.null else [])}
+    return [Solution(answers[m], curves[m], errors.get(m)) for m in space.methods]
 
 
 def _count(measured: Measured) -> tuple[int, int]:

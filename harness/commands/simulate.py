@@ -10,7 +10,7 @@ from ..planning.plan import Planner
 from ..planning.request import Request
 from ..planning.schema import OneReplicate
 from ..running.calling import simulate
-from .common import overrides
+from .hints import overrides
 
 
 def main(request: Request) -> None:

@@ -14,7 +14,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, create_model
 
 from ...cohorts import Cohort, InputError
-from ..running.component import Code, Component
+from ..running.code import Code
+from ..running.component import Component
 from ..running.identity import digest
 from .catalog import Catalog, resolve
 from .fingerprint import code_fingerprint, find_module, reachable

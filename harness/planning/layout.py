@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from ...cohorts import InputError
 from .catalog import unknown
-from .plan import Factored, Section
+from .cells import Factored, Section
 from .schema import Column, PublishedValue, TableSpec
+from .variants import level_name
 
 
 class Slot(NamedTuple):
@@ -76,8 +77,8 @@ def slug(*words: object) -> str:
 
 def _expand(column: Column, cells: Sequence[Factored]) -> Iterator[Column]:
     for levels in combinations([cell for cell in cells if cell.matches(column.where)], column.by):
-        names = (v if isinstance(v, str) else f"{k}={v}" for k, v in levels.items())
-        label = ", ".join(filter(None, itertools.chain(names, [column.label])))
+        names = itertools.starmap(level_name, levels.items())
+        label = ", ".join(filter(None, [*names, column.label]))
         update = {"label": label or column.measure, "where": column.where | levels}
         yield column.model_copy(update=update)
 

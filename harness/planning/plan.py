@@ -1,17 +1,15 @@
 """From jobs to cells: every scenario x method of every study, checked before any work."""
 
 import dataclasses
-import functools
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from ...cohorts import Cohort, InputError
 from ..running.component import Component
 from ..running.identity import digest, installation
 from .catalog import unknown
+from .cells import Cell, Section
 from .components import Definition, define
-from .fingerprint import code_fingerprint
 from .request import Job, merge
 from .schema import MAX_REPLICATES, Settings, Study
 from .validation import validate
@@ -22,59 +20,6 @@ STUDY_GROUPS = ("study", "simulator", "method", "cluster", "data")
 MAX_ROWS = 5 * MAX_REPLICATES
 _CHANGES_A_STUDY = ("simulator", "method", "data", "study.")
 
-CellT = TypeVar("CellT", bound="Factored")
-
-
-@dataclass(frozen=True, eq=False)
-class Factored:
-    """What a table places by the levels of its factors."""
-
-    factors: Mapping[str, Any]
-
-    def matches(self, where: Mapping[str, Any]) -> bool:
-        """Whether each factor has the level given, or one of a list of levels."""
-        return all(
-            (own := self.factors.get(factor)) == level or (isinstance(level, list) and own in level)
-            for factor, level in where.items()
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Cell(Factored):
-    """One method on one scenario."""
-
-    study: str
-    scenario: str
-    method_label: str
-    simulator: Component
-    method: Component
-    seed: int
-    alpha: float
-    replicates: int
-
-    @functools.cached_property
-    def folder(self) -> str:
-        """Names the data in the store."""
-        return digest(self.seed, self.simulator.fingerprint)
-
-    @functools.cached_property
-    def key(self) -> str:
-        """Names the rows in that folder."""
-        return digest(self.method.fingerprint, self.alpha, _harness_fingerprint())
-
-
-@dataclass(frozen=True)
-class Section(Generic[CellT]):
-    """A study as this run has it."""
-
-    name: str
-    study: Study
-    cells: list[CellT]
-    as_published: bool
-    """Whether the scenarios and methods are the study's own, so that published values apply."""
-    swept: list[str]
-    """The factors that the command line adds."""
-
 
 class _Part(NamedTuple):
     """One study of one job."""
@@ -84,11 +29,6 @@ class _Part(NamedTuple):
     study: Study
     scenarios: list[Variant]
     methods: list[Variant]
-
-
-@functools.cache
-def _harness_fingerprint() -> str:
-    return code_fingerprint("mesobench.harness.running.replicates")
 
 
 class Planner:

@@ -82,12 +82,16 @@ def cross(group: str, base: dict[str, Any], blocks: list[Factors]) -> list[Varia
 def _levels(group: str, factor: str, levels: Any) -> list[tuple[str, Any, str, dict[str, Any]]]:
     if isinstance(levels, dict):
         return [
-            (factor, level, level if isinstance(level, str) else _label(factor, level), options)
-            for level, options in levels.items()
+            (factor, level, level_name(factor, level), options) for level, options in levels.items()
         ]
     option = "name" if factor == group else factor
     distinct = {repr(level): level for level in levels}.values()
     return [(factor, level, _label(factor, level), {option: level}) for level in distinct]
+
+
+def level_name(factor: str, level: Any) -> str:
+    """Text speaks for itself; a number needs its factor."""
+    return level if isinstance(level, str) else _label(factor, level)
 
 
 def _label(factor: str, level: Any) -> str:

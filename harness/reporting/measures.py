@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..planning.plan import Cell
+from ..planning.cells import Cell
 from ..planning.schema import Study
 from ..running.store import Store
 from .estimates import Estimate, estimate

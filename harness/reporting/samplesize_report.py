@@ -14,12 +14,9 @@ from .drawing import GREY, Picture, add_legend, panels, picture, style
 from .estimates import UNKNOWN
 from .measures import Measured
 from .page import Chapter, write_page
-from .study_report import describe
 from .summary import parameters
 from .tables import Line, TextTable, print_table, show, write_csv
 from .tracking import Run
-
-SIZE = "n_per_group"
 
 
 class Solution(NamedTuple):
@@ -49,8 +46,8 @@ def write_report(
     table = _table(rows, solve, f"{what} for a power of {target:g} at alpha = {cell.alpha:g}")
     print_table(table)
     settings = ", ".join(f"{k}={v}" for k, v in cell.simulator.settings.items() if k != solve)
-    methods = [describe(solution.curve[0].cell.method) for solution in solutions]
-    notes = [f"Simulator: {settings}.", describe(cell.simulator), *methods]
+    methods = [solution.curve[0].cell.method.description for solution in solutions]
+    notes = [f"Simulator: {settings}.", cell.simulator.description, *methods]
     notes += _simulator_notes(solutions)
     write_page(
         folder,

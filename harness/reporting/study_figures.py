@@ -10,6 +10,7 @@ from scipy import special
 
 from ..planning.layout import Layout, combinations, slug
 from ..planning.schema import CurveSpec
+from ..planning.variants import level_name
 from .drawing import COLOURS, GREY, Picture, add_legend, panels, picture, style
 from .measures import Measured
 from .summary import OTHER_HARDWARE, Entry, Summary
@@ -87,7 +88,7 @@ def _curves(spec: CurveSpec, summary: Summary) -> Iterator[Picture]:
             members = [cell for cell in cells if cell.matches(group | line)]
             members.sort(key=lambda cell: cell.factors[spec.x])
             entries = [summary.entry(cell, spec.measure) for cell in members]
-            label = ", ".join(v if isinstance(v, str) else f"{k}={v}" for k, v in line.items())
+            label = ", ".join(level_name(*level) for level in line.items())
             _draw_curve(axis, spec.x, entries, label or cells[0].method_label, index)
         if rejections:
             axis.axhline(cells[0].alpha, color=GREY, linewidth=0.8, linestyle=":")

@@ -1,6 +1,5 @@
 """Everything that a run of studies leaves behind."""
 
-import inspect
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,8 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..planning.plan import Cell
-from ..running.component import Component
+from ..planning.cells import Cell
 from ..running.identity import digest
 from ..running.pools import one_thread
 from ..running.replicates import Replicate
@@ -57,11 +55,6 @@ def write_report(summaries: Sequence[Summary], folder: Path) -> list[Run]:
     return runs
 
 
-def describe(component: Component) -> str:
-    text = " ".join((inspect.getdoc(component.code.load()) or "").replace("`", "").split())
-    return f"{component.name}: {text}" if text else component.name
-
-
 def _write_replicates(summaries: Sequence[Summary], path: Path) -> None:
     tables = []
     for cell, measured in (item for summary in summaries for item in summary.measured.items()):
@@ -101,7 +94,7 @@ def _explanations(summaries: Sequence[Summary]) -> Iterator[Block]:
             f" {' and '.join(machines)}.{mixed}"
         )
     components = {c.name: c for each in measured for c in (each.cell.simulator, each.cell.method)}
-    yield from map(describe, components.values())
+    yield from (each.description for each in components.values())
 
 
 def _files(blocks: Sequence[Block], folder: Path) -> Iterator[Path]:

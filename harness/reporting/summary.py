@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..planning.cells import Cell, Section
 from ..planning.layout import Layout, Slot
-from ..planning.plan import Cell, Section
 from ..running.store import Store
 from .estimates import UNKNOWN, Estimate, agrees, exceeds_level, mean, paired_difference, rate
 from .measures import Measured, measure_cells

@@ -2,15 +2,9 @@
 
 import contextlib
 import logging
-import pickle
-import queue
 import socket
 import sys
-import time
-import uuid
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
-from typing import Any
 
 import dask
 import distributed
@@ -20,15 +14,11 @@ from distributed.comm.inproc import global_manager
 from ...cohorts import InputError
 from ..errors import RunError
 from ..planning.schema import LocalCluster, QueueCluster, RemoteCluster
-from .identity import installation
+from .dask_pool import DaskPool
 from .jobs import JobQueue
-from .pools import Batch
-from .sandbox import close_sandboxes, compute
+from .sandbox import close_sandboxes
 
 LOOPBACK = "127.0.0.1:0"
-_POLL_SECONDS = 0.5
-_FETCH_SECONDS = 5
-_GONE = "the scheduler went away. Finished work is stored, and the same command resumes"
 _SILENCED = ("distributed", "distributed.client", "tornado", "bokeh", "asyncio")
 _CONFIG = {
     "distributed.worker.profile.enabled": False,
@@ -39,71 +29,6 @@ _CONFIG = {
     # Replicates run in sandboxes, so a worker's death is never its task's fault.
     "distributed.scheduler.allowed-failures": 100,
 }
-
-
-class DaskPool:
-    def __init__(self, client: distributed.Client, timeout: float, jobs: JobQueue | None) -> None:
-        self.run_id = uuid.uuid4().hex
-        self.workers, self.status = 0, "waiting for workers"
-        self._client, self._timeout, self._jobs = client, timeout, jobs
-        self._batches: dict[distributed.Future, Batch] = {}
-        self._done: queue.SimpleQueue[distributed.Future] = queue.SimpleQueue()
-        self._next_look = 0.0
-        self._look(0)
-
-    def submit(self, batch: Batch) -> None:
-        payload = pickle.dumps((batch.task, batch.steps), pickle.HIGHEST_PROTOCOL)
-        with self._connected():
-            future = self._client.submit(
-                compute, payload, self.run_id, installation(), self._timeout, pure=False
-            )
-        self._batches[future] = batch
-        future.add_done_callback(self._done.put)
-
-    def collect(self, seconds_left: float) -> list[tuple[Batch, list[Any]]]:
-        self._look(seconds_left)
-        try:
-            future = self._done.get(timeout=_POLL_SECONDS)
-        except queue.Empty:
-            return []
-        with self._connected():
-            try:
-                outputs = future.result(timeout=_FETCH_SECONDS if future.done() else 0.01)
-            except TimeoutError:  # the outputs died with their worker, and Dask computes them anew
-                future.add_done_callback(self._done.put)
-                return []
-            except distributed.KilledWorker:
-                self.submit(self._batches.pop(future))
-                return []
-            except (RunError, CancelledError):
-                raise
-            except (ImportError, AttributeError, TypeError, RuntimeError) as error:
-                raise RunError(
-                    f"the cluster cannot run this mesobench ({error}): install the same version"
-                    " for the scheduler and its workers"
-                ) from error
-        return [(self._batches.pop(future), outputs)]
-
-    def _look(self, seconds_left: float) -> None:
-        if time.monotonic() < self._next_look:
-            return
-        self._next_look = time.monotonic() + 1
-        with self._connected():
-            workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
-        self.workers = sum(worker["nthreads"] for worker in workers)
-        self.status = f"{self.workers} workers" if self.workers else "waiting for workers"
-        if self._jobs is not None:
-            waiting = self._jobs.tend({worker["name"] for worker in workers}, seconds_left)
-            self.status += f", {waiting} jobs waiting in the queue" if waiting else ""
-
-    @contextlib.contextmanager
-    def _connected(self) -> Iterator[None]:
-        if self._client.status != "running":
-            raise RunError(_GONE)
-        try:
-            yield
-        except (CancelledError, OSError) as error:
-            raise RunError(_GONE) from error
 
 
 @contextlib.contextmanager

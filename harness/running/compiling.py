@@ -1,4 +1,4 @@
-"""numba's cache: saying when it is being filled, and keeping users' code out of it."""
+"""Saying when numba compiles, since that is a wait."""
 
 import functools
 import sys
@@ -28,21 +28,3 @@ def watch_compiling() -> None:
             pass
 
     event.register("numba:compile", Listener())
-
-
-@functools.cache
-def never_cache(is_users: Callable[[str], bool]) -> None:
-    """Ignore `cache=True` in users' modules.
-
-    numba would miss an edit to a helper file, and it refuses a source that is not on the disk.
-    """
-    from numba.core.dispatcher import Dispatcher
-    from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
-
-    def enable_caching(dispatcher: Any, original: Callable[[Any], None]) -> None:
-        if not is_users(dispatcher.py_func.__module__):
-            original(dispatcher)
-
-    kinds: list[Any] = [Dispatcher, UFuncDispatcher]
-    for kind in kinds:
-        kind.enable_caching = functools.partialmethod(enable_caching, kind.enable_caching)

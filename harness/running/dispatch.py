@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from ..errors import RunError
-from ..planning.plan import Cell
+from ..errors import MethodFailed
+from ..planning.cells import Cell
 from .pools import Batch, LazyPool, Pool
 from .progress import ProgressBar
 from .replicates import Row, Scenario
@@ -23,12 +23,6 @@ _QUEUED_PER_WORKER = 3
 _HOPELESS_AFTER = 10
 _TIMEOUT_WEIGHT = 3
 """A timeout counts as that many failures, since each is a long wait."""
-
-
-class MethodFailed(RunError):
-    def __init__(self, cell: Cell, replicate: int, error: str | None) -> None:
-        super().__init__(f"{cell.method_label} failed on every replicate so far: {error}")
-        self.cell, self.replicate = cell, replicate
 
 
 class _Backlog:

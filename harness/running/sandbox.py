@@ -4,7 +4,6 @@ A Python thread cannot interrupt native code, and a crash would take the worker'
 """
 
 import contextlib
-import faulthandler
 import os
 import pickle
 import subprocess
@@ -15,14 +14,13 @@ from collections.abc import Iterator, Sequence
 from typing import IO, Any, Protocol
 
 from ..errors import RunError
-from . import compiling
+from . import compiling, sandboxed
 from .guard import Guard, kill_group
+from .sandboxed import COMPILING, send
 
 _REPORT_EVERY = 0.05
-_IDLE_SECONDS = 120
 _MAX_FALSE_STARTS = 3
 _DEATHS = (EOFError, OSError, pickle.UnpicklingError)
-_COMPILING = "compiling"
 TIMED_OUT = "no answer within timeout"
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
@@ -55,9 +53,9 @@ class Sandbox:
             one_by_one = died_at is not None or len(steps) == 1
             interval, heard = 0 if one_by_one else _REPORT_EVERY, time.monotonic()
             try:
-                _send(stdin, (task, steps[len(outputs) :], timeout, interval))
+                send(stdin, (task, steps[len(outputs) :], timeout, interval))
                 while len(outputs) < len(steps):
-                    if (reply := pickle.load(stdout)) == _COMPILING:
+                    if (reply := pickle.load(stdout)) == COMPILING:
                         compiling.say_compiling()
                     else:
                         outputs += reply
@@ -94,7 +92,7 @@ class Sandbox:
 
     def _start(self) -> dict[str, str]:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", sandboxed.__name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | dict.fromkeys(_ONE_THREAD, "1"),
@@ -163,43 +161,3 @@ def close_sandboxes(run_id: str) -> None:
     for key in [key for key in list(_sandboxes) if key[0] == run_id]:
         if sandbox := _sandboxes.pop(key, None):
             sandbox.close()
-
-
-def _send(pipe: IO[bytes], message: Any) -> None:
-    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
-    pipe.flush()
-
-
-def _serve() -> None:
-    from .identity import installation
-
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    os.dup2(2, 1)  # what a method prints must not enter the replies
-    if hasattr(os, "register_at_fork"):  # a method's own children must not hide our death
-        os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, replies.fileno()))
-    compiling.on_compile = lambda: _send(replies, _COMPILING)
-
-    def exit_after(seconds: float) -> None:  # this timer needs no GIL
-        faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-
-    _send(replies, installation())
-    while True:
-        exit_after(_IDLE_SECONDS)
-        task, steps, timeout, interval = pickle.load(requests)
-        exit_after(timeout + interval)
-        outputs, due = [], time.monotonic() + interval
-        for output in task.run(steps):
-            outputs.append(output)
-            if time.monotonic() >= due:
-                _send(replies, outputs)
-                exit_after(timeout + interval)
-                outputs, due = [], time.monotonic() + interval
-        if outputs:
-            _send(replies, outputs)
-
-
-if __name__ == "__main__":
-    with contextlib.suppress(EOFError, BrokenPipeError):
-        _serve()

@@ -14,7 +14,7 @@ from distributed import Security
 from pandas.testing import assert_frame_equal
 
 from mesobench.harness.planning.request import Request
-from mesobench.harness.running import clusters
+from mesobench.harness.running import dask_pool
 from mesobench.harness.running.jobs import JobQueue
 from tests.harness.running import TOY, USER, alive, finish, numbers, start, stored_files, wait_for
 
@@ -74,7 +74,7 @@ def test_a_remote_cluster_over_tls(tmp_path, run, undisturbed, monkeypatch):
         wait_for(lambda: not alive(stuck), seconds=20)
 
         with monkeypatch.context() as patch:
-            patch.setattr(clusters, "installation", lambda: {"mesobench code": "other"})
+            patch.setattr(dask_pool, "installation", lambda: {"mesobench code": "other"})
             output = run(*words, *remote, "store=other", status=1)
         assert "a worker has another version of mesobench code" in output
 
