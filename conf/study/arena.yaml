@@ -3,7 +3,7 @@ description: >-
   All methods test the same data: 30 controls and 30 cases drawn at random from your cohort
   (data.*), or else from a synthetic one of 60 nodes in six modules. Each planted edge moves by snr
   standard deviations. Shapes lie on 12 random nodes, which handicaps cnbs, except for the aligned
-  clique, which fills a node group and favours it. Scattered is 12 edges that share no node, and
+  clique, which fills one node group after another and favours it. Scattered is 12 edges that share no node, and
   under communities 6 nodes move. Where a method can, it stops permuting at 50 exceedances, when p
   is sure to be above 0.05, so every decision at 0.05 is that of all 999 permutations. Contrast
   keeps each subject's strongest 10% of edges in place of running SCOLA.

@@ -1,7 +1,7 @@
 title: Type I error under hard nulls
 description: >-
   Subjects are drawn at random from your cohort (data.*), or else from a synthetic one of 48 nodes
-  in six modules, 20 per group unless the row says otherwise. The confounder differs by one standard
+  in six modules, 20 per group unless the column says otherwise. The confounder differs by one standard
   deviation between the groups and moves edges by about as much; three sites hold the controls as
   3:2:1 and the cases as 1:2:3, and move edges by about one standard deviation. Methods are given
   the confounder as a covariate and the sites as blocks. Heavy tails are those of a multivariate t
@@ -38,7 +38,7 @@ not_null:
   - {data: [unequal variances, "unequal variances, 32 + 8"], method: [kernel, contrast]}
 tables:
   - name: level
-    title: Type I error
+    title: Type I error at alpha (0.05 by default)
     where: {data: &exact [random labels, 8 per group, 32 + 8, confounder, sites, heavy tails]}
     rows: [method]
     columns: [{by: [data]}]

@@ -48,6 +48,9 @@ tables:
     columns: [{by: [criterion, K]}]
   - name: gep_null
     title: "Chen et al., section 3.2: GEP at delta = 0"
+    note: >-
+      The test is exact, so a rate above the level is chance; study=chen_parts replicates=2000
+      narrows the interval.
     where: {data: no parts}
     rows: [criterion]
     columns: [{label: Type I error}]

@@ -43,8 +43,9 @@ tables:
   - name: table1
     title: "Chen et al., Table 1: power and size difference"
     note: >-
-      Size-diff is the strongest subnetwork's error in node count, significant or not. K-partite
-      missing is the share of replicates with a significant subnetwork that GEP calls a clique.
+      Rows with no effect hold type I errors. Size-diff is the strongest subnetwork's error in node
+      count, significant or not. K-partite missing is the share of replicates with a significant
+      subnetwork that GEP calls a clique.
     per: generator
     rows: [n_per_group, setting]
     columns:
@@ -86,9 +87,12 @@ tables:
         100, Clique: [1.00, 1.00, [5.39, 15.81], 1.00, [0.01, 0.02], 0.95]
         100, No effect: [0.06, 0.01, null, 0.03, null, null]
   - name: recovery
-    title: Precision and recall of the significant subnetworks
+    title: Precision and recall of the significant subnetworks, at 30 per group
     per: generator
-    where: {n_per_group: 30}
+    where:
+      n_per_group: 30
+      setting:
+        [Size 10, Size 15, Size 20, Size 25, Size 30, SNR 1.5, SNR 1, SNR 0.7, SNR 0.5, 250 nodes, Clique]
     rows: [setting]
     columns:
       - {label: "NBS, node precision", where: {method: NBS}, measure: node_precision}

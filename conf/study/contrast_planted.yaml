@@ -35,6 +35,7 @@ tables:
       - {label: Seconds, measure: seconds}
   - name: u_test
     title: Type I error of the permutation test and of the paper's U-test
+    note: The U-test is circular, as it tests the subgraph on the subjects that chose it.
     where: {effect: 0}
     rows: [solver, groups]
     columns:

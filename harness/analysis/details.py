@@ -29,7 +29,7 @@ _MAX_LISTED = 60
 _COUNTING = "node, i and j are positions in the input files, counted from 0."
 _INFLATED = (
     "These edges were selected for their effect, so their effect sizes are inflated: do not plan"
-    " a study on them. The p-value is about the set as a whole, not about any one edge."
+    " a study on them. The finding's p-value is not that of each edge."
 )
 
 

@@ -45,7 +45,7 @@ def _preparation(stage: Any) -> str:
     """What became of negative weights: only a per-subject stage changes a network."""
     if stage is None:
         return "Passed to the method as it is, negative weights included."
-    return f"{prose(stage)} Here {_listed(vars(stage))}."
+    return f"{prose(stage)} Here {_listed(vars(stage))}.".replace("`", "")
 
 
 def tracked_runs(experiment: str, outcomes: Sequence[Outcome], seed: int) -> Iterator[Run]:

@@ -13,6 +13,7 @@ from matplotlib.transforms import Bbox
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart, and then more.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#8c6d31"]
+COLOURS += ["#7b2fbe", "#999999", "#a3b800", "#b0003a"]
 MARKERS = "osD^vPX"
 GREY = "#777777"
 

@@ -3,6 +3,7 @@
 import base64
 import importlib.metadata
 import platform
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +43,8 @@ def write_page(folder: Path, title: str, chapters: Sequence[Chapter]) -> Path:
         lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    # In a wide table an interval may move to the next line, but only whole.
+    environment.filters["glue"] = lambda text: re.sub(r"(\[[-\d.e]+,) ", "\\1\u00a0", text)
     template = environment.get_template("page.html.jinja")
     page = folder / "report.html"
     page.write_text(template.render(title=title, chapters=chapters, versions=versions()), "utf-8")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import isotonic_regression
 
 from ..planning.search import Answer, Axis
 from ..running.identity import digest
@@ -122,16 +123,22 @@ def _figure(
 ) -> Picture:
     figure, (axis,) = panels(1, 6.5, 3.8)
     for index, row in enumerate(rows):
-        points = curve[curve["method"] == row["method"]]
+        points = curve[(curve["method"] == row["method"]) & (curve["replicates"] > 0)]
         look = style(index)
         axis.vlines(points[solve], points["lower"], points["upper"], look["color"], alpha=0.35)
-        axis.plot(points[solve], points["power"], gid=row["method"], **look | {"linewidth": 0.6})
+        axis.plot(points[solve], points["power"], gid=row["method"], **look | {"linestyle": ""})
+        if len(points):
+            rising = isotonic_regression(points["power"], weights=points["replicates"]).x
+            axis.plot(points[solve], rising, **look | {"marker": ""})
         if np.isfinite([row["lower"], row["upper"]]).all():
             axis.axvspan(row["lower"], row["upper"], color=look["color"], alpha=0.2, linewidth=0)
     axis.axhline(target, color=GREY, linestyle=":")
     axis.set(xlabel=solve, ylabel="power", ylim=(-0.02, 1.02))
     add_legend(figure, [axis])
-    caption = "Power at each value tried, with 95% intervals. Bands mark each answer's interval."
+    caption = (
+        "Power at each value tried, with 95% intervals and the rising curve that fits them best."
+        " Bands mark each answer's interval."
+    )
     return picture("power_curve", caption, figure)
 
 

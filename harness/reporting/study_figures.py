@@ -18,6 +18,7 @@ from .summary import OTHER_HARDWARE, Entry, Summary
 _MAX_PANELS = 12
 _MAX_LINES = 24
 _QUANTILES = 60
+_FEW = 10
 
 
 def study_figures(summary: Summary) -> Iterator[Picture]:
@@ -53,6 +54,7 @@ def _against_published(layout: Layout, summary: Summary) -> Iterator[Picture]:
         axis.locator_params(axis="x", nbins=3)
         axis.tick_params(axis="y", length=0)
     axes[0].set_yticks(range(len(layout.rows)), [", ".join(labels) for labels, _ in layout.rows])
+    axes[0].set_ylabel(", ".join(layout.row_headers))
     axes[0].set_ylim(len(layout.rows) - 0.5, -0.5)
     add_legend(figure, axes)
     caption = f"{layout.title}: our estimates and the published ones, with 95% intervals."
@@ -97,13 +99,16 @@ def _curves(spec: CurveSpec, summary: Summary) -> Iterator[Picture]:
         if axis.get_subplotspec().is_first_col():
             axis.set_ylabel(y_label)
     add_legend(figure, axes)
-    caption = f"{y_label.capitalize()} against {spec.x}, with 95% intervals."
+    only = "".join(f", {factor} {level}" for factor, level in spec.where.items())
+    caption = f"{y_label.capitalize()} against {spec.x}{only}, with 95% intervals."
+    if spec.measure.endswith("_precision"):
+        caption += f" A point needs {_FEW} replicates with a significant finding."
     name = slug(summary.section.name, spec.measure, spec.x, *spec.where.values())
     yield picture(name, caption, figure)
 
 
 def _draw_curve(axis: Any, factor: str, entries: list[Entry], label: str, index: int) -> None:
-    known = [entry for entry in entries if entry.value.replicates]
+    known = [each for each in entries if each.value.replicates >= min(_FEW, each.cell.replicates)]
     if known:
         x = [entry.cell.factors[factor] for entry in known]
         centre, _, lower, upper, _ = np.array([entry.value for entry in known]).T

@@ -21,7 +21,7 @@ from .tables import TextTable, print_table, write_csv
 from .tracking import Run
 
 RULES = (
-    "Rates have Wilson intervals and means t intervals. A cell agrees with its published value"
+    "Intervals are Wilson's for rates and Student's for means. A cell agrees with its published value"
     " when the 95% interval of their difference, built from both studies' intervals, holds zero;"
     " about one cell in twenty differs by chance. A type I error exceeds its level when a"
     " one-sided binomial test says so at 0.05, Holm-corrected over the study's cells. Failed"

@@ -49,6 +49,7 @@ def _fill(layout: Layout, summary: Summary) -> TextTable:
         methods = dict.fromkeys(entry.cell.method_label for entry in used if entry.note == remark)
         notes.append(f"{'; '.join(methods)}: {remark}.")
     notes += dict.fromkeys(each.note for each in {e.cell.simulator: None for e in used})
+    notes += _absent_measures(used, summary)
     header = [
         name[:1].upper() + name[1:].replace("_", " ") for name in layout.row_headers
     ] + layout.column_labels
@@ -61,21 +62,40 @@ def _lines(entry: Entry | None) -> list[Line]:
         return [Line("–")]
     value = entry.value
 
-    def number(x: float) -> str:
-        return f"{x:.3f}" if entry.is_rate else show(x)
-
     if math.isnan(value.estimate):
         lines = [Line("not applicable" if entry.note else "–")]
-    elif math.isnan(value.lower):
-        lines = [Line(number(value.estimate))]
     else:
-        lines = [Line(f"{number(value.estimate)} [{number(value.lower)}, {number(value.upper)}]")]
+        lines = [Line(_with_interval(entry))]
+    if 0 < value.replicates < entry.cell.replicates - entry.failed:
+        lines.append(Line(f"from {value.replicates:,}"))
     if entry.published:
         verdict = f"on {OTHER_HARDWARE}" if entry.verdict == OTHER_HARDWARE else entry.verdict
-        text = f"published {number(entry.published.estimate)} {verdict}"
+        theirs = entry.published.estimate
+        text = f"published {f'{theirs:.3f}' if entry.is_rate else show(theirs)} {verdict}"
         lines.append(Line(text.strip(), entry.verdict))
     if entry.level == "exceeds":
         lines.append(Line("exceeds its level", "exceeds"))
     if entry.failed:
         lines.append(Line(f"{entry.failed:,} failed", "failed"))
     return lines
+
+
+def _with_interval(entry: Entry) -> str:
+    """All three numbers to the same place: the third digit of the largest, for a mean."""
+    estimate, _, lower, upper, _ = entry.value
+    numbers = [estimate] if math.isnan(lower) else [estimate, lower, upper]
+    largest = max(map(abs, numbers))
+    places = max(0, 2 - math.floor(math.log10(largest))) if largest else 0
+    first, *ends = (f"{number:z.{3 if entry.is_rate else places}f}" for number in numbers)
+    return f"{first} [{', '.join(ends)}]" if ends else first
+
+
+def _absent_measures(used: list[Entry], summary: Summary) -> list[str]:
+    """A misspelt measure shows only once the methods have said which they have."""
+    known = {name for _, name in summary.entries} | {"rejection"}
+    absent = dict.fromkeys(each.measure for each in used if each.measure not in known)
+    return [
+        f"No replicate gave the measure {name}; they gave {', '.join(sorted(known))}."
+        for name in absent
+        if not name.startswith("rejection_at_")
+    ]

@@ -13,19 +13,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: "{" + character + "}" for character in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "\n": " ",
-}
+from .latex import longtable
+
 _COLOURS = {"agrees": "green", "differs": "yellow", "exceeds": "red", "failed": "red"}
 
 
@@ -77,10 +66,12 @@ def print_table(table: TextTable) -> None:
 
 def write_table(table: TextTable, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    for suffix, lines in (("md", _markdown(table)), ("tex", _latex(table))):
+    cells = [[[line.text for line in cell] for cell in row] for row in table.rows]
+    latex = longtable(f"{table.title}. {table.note}".strip(), table.header, cells)
+    for suffix, lines in (("md", _markdown(table)), ("tex", latex)):
         (folder / f"{table.name}.{suffix}").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    cells = [["; ".join(line.text for line in cell) for cell in row] for row in table.rows]
-    write_csv(pd.DataFrame(cells, columns=table.header), folder / f"{table.name}.csv")
+    joined = [list(map("; ".join, row)) for row in cells]
+    write_csv(pd.DataFrame(joined, columns=table.header), folder / f"{table.name}.csv")
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -110,26 +101,3 @@ def _markdown(table: TextTable) -> Iterator[str]:
         yield "| " + " | ".join(cells) + " |"
     if table.note:
         yield f"\n{escape(table.note)}"
-
-
-def _latex(table: TextTable) -> Iterator[str]:
-    def escape(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in text)
-
-    def stacked(texts: list[str]) -> str:
-        joined = r" \\ ".join(map(escape, texts))
-        return (
-            rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{joined}\end{{tabular}}" if texts[1:] else joined
-        )
-
-    yield r"% Needs \usepackage{booktabs,longtable}."
-    yield r"{\scriptsize\setlength{\tabcolsep}{3pt}"
-    yield rf"\begin{{longtable}}{{{'l' * len(table.header)}}}"
-    yield rf"\caption{{{escape(f'{table.title}. {table.note}'.strip())}}} \\ \toprule"
-    yield (
-        " & ".join(stacked(label.split(", ")) for label in table.header) + r" \\ \midrule \endhead"
-    )
-    for row in table.rows:
-        yield " & ".join(stacked([line.text for line in cell]) for cell in row) + r" \\"
-    yield r"\bottomrule"
-    yield r"\end{longtable}}"

@@ -51,5 +51,5 @@ class Component:
 
 
 def prose(documented: object) -> str:
-    """A docstring as one paragraph of plain text."""
-    return " ".join((inspect.getdoc(documented) or "").replace("`", "").split())
+    """A docstring as one paragraph."""
+    return " ".join((inspect.getdoc(documented) or "").split())

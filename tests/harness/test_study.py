@@ -34,7 +34,7 @@ def test_a_study_gives_the_analytic_power_its_verdicts_and_safe_files(run, tmp_p
     assert "<script>" not in page and "<b>" not in page and "&lt;script&gt;" in page
     assert page.count("data:image/svg+xml") == 2
     assert (
-        r"50\%\textless{}/b\textgreater{} \& \$more\$"
+        r"50\%\ensuremath{<}/b\ensuremath{>} \& \$more\$"
         in (tmp_path / "out/tables/toy_rates.tex").read_text()
     )
     assert r"\<b>" in (tmp_path / "out/tables/toy_rates.md").read_text()
