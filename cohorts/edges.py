@@ -9,14 +9,12 @@ from .errors import InputError
 
 def edge_pairs(n_nodes: int) -> np.ndarray:
     """The two nodes of every edge, as an edges x 2 array."""
-    return np.column_stack(np.triu_indices(n_nodes, 1))
+    return np.column_stack(np.divmod(_places(n_nodes), n_nodes))
 
 
 def to_edges(networks: np.ndarray) -> np.ndarray:
     """From ... x nodes x nodes to ... x edges."""
-    n_nodes = networks.shape[-1]
-    rows, columns = np.triu_indices(n_nodes, 1)
-    return networks.reshape(*networks.shape[:-2], -1).take(rows * n_nodes + columns, axis=-1)
+    return networks.reshape(*networks.shape[:-2], -1).take(_places(networks.shape[-1]), axis=-1)
 
 
 def count_nodes(n_edges: int) -> int:
@@ -31,7 +29,12 @@ def to_networks(edges: np.ndarray) -> np.ndarray:
     if not (n_nodes := count_nodes(n_edges)):
         raise InputError(f"{n_edges} values are not the edges of any number of nodes")
     position = np.zeros((n_nodes, n_nodes), np.intp)
-    position[np.triu_indices(n_nodes, 1)] = np.arange(n_edges)
+    position.ravel()[_places(n_nodes)] = np.arange(n_edges)
     networks = edges.take(position + position.T, axis=-1)
     networks[..., np.arange(n_nodes), np.arange(n_nodes)] = 0
     return networks
+
+
+def _places(n_nodes: int) -> np.ndarray:
+    """Where each edge is in a flattened network."""
+    return np.flatnonzero(~np.tri(n_nodes, dtype=bool))

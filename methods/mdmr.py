@@ -59,7 +59,7 @@ def mdmr_test(
     orders = draw_permutations(design.blocks, n_permutations, rng)
     step = max(1, _BATCH_ROWS // tested.shape[1])
     batches = (
-        _pseudo_f(gram, _adjusted(tested[orders[at : at + step]], nuisance), nuisance, welch)
+        _pseudo_f(gram, _adjusted(tested, orders[at : at + step], nuisance), nuisance, welch)
         for at in range(0, len(orders), step)
     )
     observed, null = collect_null(batches, stop_after)
@@ -91,16 +91,16 @@ def _residual_gram(products: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
     return gram / total if total > _NEGLIGIBLE * abs(products).max() else np.zeros_like(gram)
 
 
-def _adjusted(tested: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
-    """Orthonormal residuals, columns x orders x subjects, of orders x subjects x columns."""
-    columns = np.moveaxis(tested, -1, 0).copy()
+def _adjusted(tested: np.ndarray, orders: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
+    """Orthonormal residuals of the permuted columns, as columns x orders x subjects."""
+    columns = tested.T.take(orders, axis=1)
     for index, column in enumerate(columns):
-        column -= (column @ nuisance) @ nuisance.T
+        column -= np.dot(column @ nuisance, nuisance.T)
         for earlier in columns[:index]:
             column -= earlier * np.einsum("os,os->o", earlier, column)[:, None]
         squares = np.einsum("os,os->o", column, column)
         # A permuted outcome can coincide with a covariate, and then explains nothing.
-        column /= np.sqrt(np.where(squares > _NEGLIGIBLE, squares, np.inf))[:, None]
+        column *= 1 / np.sqrt(np.where(squares > _NEGLIGIBLE, squares, np.inf))[:, None]
     return columns
 
 

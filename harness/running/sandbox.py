@@ -23,6 +23,8 @@ _MAX_FALSE_STARTS = 3
 _DEATHS = (EOFError, OSError, pickle.UnpicklingError)
 TIMED_OUT = "no answer within timeout"
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+# glibc would hand each replicate's arrays back to the system, and fault them in again for the next.
+_KEEP_PAGES = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**28))
 
 
 class Task(Protocol):
@@ -95,7 +97,7 @@ class Sandbox:
             [sys.executable, "-P", "-m", sandboxed.__name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(_ONE_THREAD, "1"),
+            env={**_KEEP_PAGES, **os.environ, **dict.fromkeys(_ONE_THREAD, "1")},
             start_new_session=True,
         )
         self._guard.watch(kill=self._process.pid)

@@ -30,7 +30,7 @@ Alternative = Literal["two-sided", "greater", "less"]
 _WHITENINGS = 4
 _BATCH_ROWS = 168
 _BATCH_VALUES = 2**25
-_CHUNK_VALUES = 2**15
+_CHUNK_VALUES = 2**18
 
 
 class EdgeModel:

@@ -40,9 +40,11 @@ def select_edges(
     null: np.ndarray | None,
     significance: float,
 ) -> EdgeResult:
-    order = _strongest_first(scores, model.observed)
-    edges = order[: max(1, np.count_nonzero(adjusted <= significance))]
     p, largest = float(adjusted.min()), float(scores.max())
+    significant = adjusted <= significance
+    leading = np.flatnonzero(significant | (scores == largest))
+    order = _strongest_first(scores[leading], model.observed[leading])
+    edges = leading[order[: max(1, np.count_nonzero(significant))]]
     finding = Finding(p, largest, model.pairs[edges], direction(model, edges))
     return EdgeResult(p, largest, null, finding, adjusted, scores, model.observed, describe(model))
 

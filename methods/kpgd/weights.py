@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numba import njit
 
 from ..edgewise.model import EdgeModel
 
@@ -23,7 +24,15 @@ def tabulate_weights(model: EdgeModel, cut: float) -> Callable[[np.ndarray], np.
 
     def weights(statistics: np.ndarray) -> np.ndarray:
         positions = np.log(statistics + np.float32(1 - cut)) * _KNOTS_PER_E_FOLD
-        knots = positions.astype(np.intp).clip(0, len(table) - 1)
-        return table[knots] + (positions - knots) * slopes[knots]
+        return _interpolate(positions, table, slopes)
 
     return weights
+
+
+@njit(cache=True)
+def _interpolate(positions: np.ndarray, table: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    values = np.empty(len(positions))
+    for at in range(len(positions)):
+        knot = min(max(int(positions[at]), 0), len(table) - 1)
+        values[at] = table[knot] + (positions[at] - knot) * slopes[knot]
+    return values
