@@ -7,7 +7,7 @@ PACKAGES := cohorts simulators methods harness
 .PHONY: tables install test lint benchmarks
 
 tables: install
-	$(BIN)/mesobench
+	$(BIN)/mesobench $(filter-out PYTHON=% VENV=%,$(MAKEOVERRIDES))
 
 install: $(VENV)/.installed
 
@@ -27,6 +27,7 @@ benchmarks: $(VENV)/.peers
 	$(BIN)/python -m benchmarks
 
 $(VENV)/.installed: pyproject.toml constraints.txt
+	@echo "Installing into $(VENV), which takes a minute or two."
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) .
 	touch $@

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from .measuring import Figure
+from .measuring import Figure, real_data
 
 PAGE = Path(__file__).parents[1] / "docs" / "measurements.md"
 BENCHMARKS = {
@@ -35,8 +35,9 @@ BENCHMARKS = {
     "baselines": "Baselines",
     "contrast": "Contrast subgraphs",
     "scola": "SCOLA",
-    "reading": "Reading",
     "scaling": "Every simulator and method at ten times the size",
+    "reading": "Every reader at ten times the size",
+    "commands:sizes": "Every command at ten times the size",
 }
 INTRODUCTION = """\
 # Measurements
@@ -44,7 +45,8 @@ INTRODUCTION = """\
 `make benchmarks` writes this page; `python -m benchmarks NAME` rewrites one section. Functions are
 timed in CPU seconds on one thread, beside their peer in the same run. Commands are timed by the
 clock, from an empty store and, unless a row says otherwise, with the kernels compiled.
-[Performance](performance.md) explains them.
+"Ten times the size" gives the time for 60 subjects × 90 nodes, and how much longer it takes for
+600 subjects and for 284 nodes. [Performance](performance.md) explains the figures.
 """
 
 
@@ -75,6 +77,8 @@ def rewrite(name: str, figures: list[Figure]) -> None:
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(BENCHMARKS):
         raise SystemExit(f"unknown: {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+    if not names:
+        real_data()  # missing data should stop the run now, not in an hour
     for name in names or BENCHMARKS:
         module, _, function = name.partition(":")
         figures = []

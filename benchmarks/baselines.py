@@ -64,8 +64,21 @@ def run() -> Iterator[Figure]:
 
     peers = {"tfnbs": package("cnbs", net_labels=lobes)}
     yield against("Constrained NBS, 999 permutations,", ours(cnbs_test, node_groups=lobes), peers)
-    peers = {"PERMANOVA in scipy": seconds(partial(_permanova, networks, groups))}
-    yield against("MDMR, 999 permutations,", ours(mdmr_test), peers)
+    time = ours(mdmr_test)
+    for peer, test in (
+        ("scikit-bio's PERMANOVA", _skbio),
+        ("a two-group PERMANOVA written with scipy", _permanova),
+    ):
+        peers = {peer: seconds(partial(test, networks, groups), 9)}
+        yield against("MDMR, 999 permutations,", time, peers)
+
+
+def _skbio(networks: np.ndarray, groups: np.ndarray) -> float:
+    from scipy.spatial.distance import pdist
+    from skbio.stats.distance import DistanceMatrix, permanova
+
+    distances = DistanceMatrix(pdist(to_edges(networks)))
+    return permanova(distances, groups, permutations=999, seed=0)["p-value"]
 
 
 def _permanova(networks: np.ndarray, groups: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 
 from mesobench.harness.planning.plan import Planner
@@ -12,7 +13,7 @@ from mesobench.harness.running.store import Store
 from tests.harness.running import TOY, USER
 
 from .launching import Launch, clock, launch, scratch, wait
-from .measuring import Figure, duration
+from .measuring import SIZES, Figure, duration, growth
 
 _TASKS = 1000
 
@@ -33,16 +34,40 @@ def waits() -> Iterator[Figure]:
         launch(folder, *one, "replicates=1")
         seconds = launch(folder, *one, "replicates=100").seconds
         yield wait("100 new replicates of one scenario with `nbs`", seconds, 8)
-        for n in (30, 300):
-            size, cohort = f"simulator.n_per_group={n}", f"cohort{n}"
-            seconds = launch(folder, "simulate", one[0], size, f"out={cohort}").seconds
-            yield Figure(f"`simulate`, {2 * n} subjects", clock(seconds))
+
+
+def sizes() -> Iterator[Figure]:
+    times = defaultdict(list)
+    with scratch() as folder:
+        launch(folder, "simulator=edge_gaussian", "method=nbs", "replicates=1")
+        for n_per_group, n_nodes in SIZES:
+            cohort = f"cohort_{n_per_group}_{n_nodes}"
+            nodes = ["simulator=edge_gaussian", f"simulator.n_nodes={n_nodes}"]
+            scenario = [*nodes, f"simulator.n_per_group={n_per_group}"]
             data = [f"data.networks={cohort}/networks.npy", "data.outcome=group"]
             data += [f"data.participants={cohort}/participants.tsv"]
-            seconds = launch(folder, "analyze", *data, "method=nbs").seconds
-            yield Figure(f"`analyze` with `nbs`, {2 * n} subjects", clock(seconds))
-        yield Figure("`replay`", clock(median("replay", *one)))
-        yield Figure("`check method=nbs`", clock(launch(folder, "check", "method=nbs").seconds))
+            solving = [*scenario, "solve=snr", "simulator.snr=0.3", "replicates=100"]
+            commands = {
+                "`simulate`": ["simulate", *scenario, f"out={cohort}"],
+                "`analyze` with `nbs`": ["analyze", *data, "method=nbs"],
+                "A study of 100 replicates of `nbs`": [*scenario, "method=nbs", "replicates=100"],
+                "`samplesize solve=snr` for `nbs`, 100 replicates": [
+                    "samplesize",
+                    *solving,
+                    "method=nbs",
+                ],
+                "`replay` of `nbs`": ["replay", *scenario, "method=nbs"],
+                "`check` of `nbs`, 100 replicates": [
+                    "check",
+                    *scenario,
+                    "method=nbs",
+                    "replicates=100",
+                    "seed=1",
+                ],
+            }
+            for what, words in commands.items():
+                times[what].append(launch(folder, *words).seconds)
+    yield from (growth(*each) for each in times.items())
 
 
 def throughput() -> Iterator[Figure]:
@@ -62,9 +87,10 @@ def throughput() -> Iterator[Figure]:
     yield Figure("Driver CPU per task, with the scheduler and the store", duration(per_task))
     yield Figure("Driver CPU per row, at most", f"{per_row * 1e6:.1f} µs")
     # With 1,000 workers a batch lasts 40 s.
-    fed = 1 / (per_task / 40 + per_row / 0.02)
+    fed, quickest = (1 / (per_task / 40 + per_row / row) for row in (0.02, 0.003))
     what = "Workers that one driver can feed, projected for 40 s batches of 20 ms rows"
     yield Figure(what, f"{fed:,.0f}", "1,000", fed >= 1000)
+    yield Figure("The same for 3 ms rows, as of `mdmr`", f"{quickest:,.0f}")
 
 
 def _load(what: str, run: Launch) -> Iterator[Figure]:

@@ -85,7 +85,7 @@ def _shuffled_labels() -> Iterator[Figure]:
     scores = contrast_validation(*oracles.read_children(real_data()), n_shuffles=50, rng=0)
     nested, in_sample, u_test = np.transpose(scores.shuffled)
     error = nested.std(ddof=1) / np.sqrt(len(nested))
-    what = "ABIDE children, 50 shuffles of the labels"
+    what = "The authors' graphs of 101 ABIDE children, 50 shuffles of the labels"
     yield Figure(
         f"{what}: nested accuracy",
         f"{nested.mean():.3f} ± {error:.3f} (true labels: {scores.observed.nested_accuracy:.3f})",

@@ -3,9 +3,14 @@
 import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+SIZES = ((30, 90), (300, 90), (30, 284))
+"""Subjects per group and nodes: the papers' size, ten times the subjects, ten times the edges."""
+_SLACK = 1.5
+"""Larger arrays leave the processor's caches."""
 
 
 class Figure(NamedTuple):
@@ -36,6 +41,18 @@ def speedup(what: str, ours: float, peer: float, target: float | None = None) ->
     if target is None:
         return Figure(what, measured)
     return Figure(what, measured, f"{target:,}×", peer / ours >= target)
+
+
+def growth(what: str, times: Sequence[float], job: tuple[int, int] = (10, 10)) -> Figure:
+    """The times at the three `SIZES`, against how much more work the larger two are."""
+    base, *larger = times
+    ratios, limits = [time / base for time in larger], [_SLACK * more for more in job]
+    return Figure(
+        what,
+        "{}; {:.1f}× for the subjects, {:.1f}× for the edges".format(duration(base), *ratios),
+        "at most {:g}× and {:g}×".format(*limits),
+        all(ratio <= limit for ratio, limit in zip(ratios, limits, strict=True)),
+    )
 
 
 def real_data() -> Path:

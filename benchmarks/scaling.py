@@ -3,31 +3,30 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import numpy as np
-
-from mesobench.harness.cli import CONF
 from mesobench.harness.planning.plan import Planner
 from mesobench.harness.planning.request import Request
 from mesobench.harness.running.calling import simulate
 from mesobench.harness.running.component import Component
 from mesobench.harness.running.replicates import Replicate
+from mesobench.harness.usage import CONF
 
-from .measuring import Figure, duration, seconds
+from .measuring import SIZES, Figure, growth, seconds
 
-SIZES = ((30, 90), (300, 90), (30, 284))
-"""Subjects per group and nodes."""
 # These compare every pair of subjects, so their job grows a hundredfold with ten times as many.
 PAIRWISE = {"kernel", "mdmr"}
 # These multiply or factor nodes x nodes matrices: 32 times the work for ten times the edges.
 CUBIC = {"mvn_bipartite", "parts"}
 OPTIONS = {"contrast": ["method.sparsify=density"]}
-_SLACK = 1.5
-"""Larger arrays leave the processor's caches."""
 
 
 def run() -> Iterator[Figure]:
     for name in _names("simulator"):
-        yield _growth(f"`simulator={name}`", name, partial(_simulator_seconds, name))
+        if name != "plasmode":
+            yield _growth(f"`simulator={name}`", name, partial(_simulator_seconds, name))
+    # Beyond its pilot's 500 subjects plasmode does another job, so each is timed on its own.
+    for job, n in (("drawing 48 of the pilot's subjects", 24), ("modelling 520 subjects", 260)):
+        times = [_simulator_seconds("plasmode", n * more // 30, nodes) for more, nodes in SIZES]
+        yield growth(f"`simulator=plasmode`, {job}", times)
     for name in _names("method"):
         yield _growth(f"`method={name}`", name, partial(_method_seconds, name))
 
@@ -37,15 +36,8 @@ def _names(group: str) -> list[str]:
 
 
 def _growth(what: str, name: str, measure: Callable[[int, int], float]) -> Figure:
-    base, *larger = (measure(*size) for size in SIZES)
-    growth = np.array(larger) / base
-    job = np.array([100 if name in PAIRWISE else 10, 32 if name in CUBIC else 10])
-    return Figure(
-        f"{what}: 60 subjects × 90 nodes; ten times the subjects; ten times the edges",
-        f"{duration(base)}; {growth[0]:.1f}×; {growth[1]:.1f}×",
-        "{:g}×; {:g}×".format(*job * _SLACK),
-        bool((growth <= job * _SLACK).all()),
-    )
+    job = 100 if name in PAIRWISE else 10, 32 if name in CUBIC else 10
+    return growth(what, [measure(*size) for size in SIZES], job)
 
 
 def _component(group: str, name: str, *words: str) -> Component:

@@ -40,7 +40,8 @@ def run() -> Iterator[Figure]:
         times.append((time.process_time() - start) / N_SUBJECTS)
         ebics.append([plain_ebic(*data, *fit) for data, fit in zip(subjects, fits, strict=True)])
         edges.append([to_edges(weights) for weights, _, _ in fits])
-        nulls.append(dict(Counter(sorted(name for _, _, name in fits))))
+        counts = Counter(sorted(name for _, _, name in fits))
+        nulls.append(", ".join(f"{count} {name}" for name, count in counts.items()))
 
     yield speedup(f"SCOLA per subject, {N_SUBJECTS} subjects, against scola", *times, target=5)
     our_total, their_total = np.sum(ebics, axis=1)
@@ -64,7 +65,7 @@ def run() -> Iterator[Figure]:
             f"SCOLA density, {kind} edges: median (range)",
             " against ".join(_spread([kept.mean() for kept in side]) for side in (found, theirs)),
         )
-    yield Figure("SCOLA null models chosen", " against ".join(map(str, nulls)))
+    yield Figure("SCOLA null models chosen", " against ".join(nulls))
 
 
 def _spread(values: list[float]) -> str:

@@ -33,6 +33,11 @@ class Design:
     def n_blocks(self) -> int:
         return int(self.blocks.max()) + 1
 
+    @property
+    def group_names(self) -> list[str]:
+        """The levels, worded so that "1 > 0" does not read as arithmetic."""
+        return [f"group {level}" if level[:1].isdigit() else level for level in self.levels]
+
     def require(self, method: str, *kinds: Kind) -> None:
         if self.kind not in kinds:
             raise NotApplicable(f"{method} takes {' or '.join(kinds)}, not {self.kind}")

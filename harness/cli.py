@@ -7,31 +7,10 @@ import io
 import os
 import signal
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
-COMMANDS = {
-    "run": "run a study, or a simulator against methods (the default)",
-    "analyze": "test your own cohort",
-    "samplesize": "find the group size, or the smallest effect, that reaches a power",
-    "simulate": "write one simulated cohort, in the form that analyze reads",
-    "replay": "run one replicate in this process, for a debugger",
-    "check": "test a method's contract, determinism and type I error",
-    "ui": "open MLflow on the runs",
-}
-
-EXAMPLES = """\
-examples:
-  mesobench                                  every published table
-  mesobench study=jensen_logistic replicates=100 seed=1
-  mesobench simulator=mvn_bipartite 'method=[nbs,kpgd]' simulator.snr=0.3 replicates=200
-  mesobench -m simulator=mvn_bipartite method=nbs,kpgd simulator.snr=0.2,0.3,0.4
-  mesobench simulator=beta_block method=kernel --cfg      every option and its value
-  mesobench analyze 'data.networks=fc/*.csv' data.participants=participants.tsv \\
-      data.outcome=group 'data.covariates=[age,site]' method=nbs
-  mesobench samplesize simulator=edge_gaussian simulator.snr=0.4 method=nbs power=0.8
-"""
-
-CONF = Path(__file__).parents[1] / "conf"
+from .usage import COMMANDS, epilog
 
 
 def console() -> int:
@@ -47,7 +26,7 @@ def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     named = bool(words) and words[0] in COMMANDS
     command = words[0] if named else "run"
-    arguments = _parser().parse_intermixed_args(words[named:])
+    arguments = _parser(command).parse_intermixed_args(words[named:])
     if arguments.cfg and "job" in arguments.overrides:  # Hydra's spelling is `--cfg job`
         arguments.overrides.remove("job")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
@@ -72,7 +51,7 @@ def _dispatch(command: str, arguments: argparse.Namespace) -> int:
         request = Request.parse(
             arguments.overrides, arguments.config_dir, arguments.multirun, arguments.cfg
         )
-        return importlib.import_module(f".commands.{command}", __package__).main(request) or 0
+        return importlib.import_module(f".commands.{command}", __package__).main(request)
     except BrokenPipeError:
         raise
     except (InputError, RunError, OSError) as error:
@@ -84,19 +63,13 @@ def _complain(message: str) -> None:
     print("mesobench:", " ".join(message.split()), file=sys.stderr)
 
 
-def _parser() -> argparse.ArgumentParser:
-    commands = "".join(f"  {name:<12}{text}\n" for name, text in COMMANDS.items())
-    groups = "".join(
-        f"  {folder.name + '=':<12}{', '.join(names)}\n"
-        for folder in sorted(CONF.iterdir())
-        if (names := sorted(file.stem for file in folder.glob("*.yaml")))
-    )
-    keys = "".join(f"  {line}\n" for line in (CONF / "config.yaml").read_text().splitlines())
+def _parser(command: str) -> argparse.ArgumentParser:
+    whole = "Power, type I error and sample size of tests on brain networks."
     parser = argparse.ArgumentParser(
         prog="mesobench",
-        usage="mesobench [command] [options] [key=value ...]",
-        description="Power, type I error and sample size of tests on brain networks.",
-        epilog=f"commands:\n{commands}\ngroups:\n{groups}\nkeys:\n{keys}\n{EXAMPLES}",
+        usage=f"mesobench {'[command]' if command == 'run' else command} [options] [key=value ...]",
+        description=whole if command == "run" else f"{command}: {COMMANDS[command]}",
+        epilog=epilog(command),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="Hydra overrides")
@@ -111,4 +84,5 @@ def _parser() -> argparse.ArgumentParser:
         help="a folder with your own method/, simulator/, study/, cluster/ or data/ files",
     )
     parser.add_argument("-c", "--cfg", action="store_true", help="print the configuration and stop")
+    parser.add_argument("--version", action="version", version=version("mesobench"))
     return parser

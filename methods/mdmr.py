@@ -1,6 +1,6 @@
 """Multivariate distance matrix regression on whole connectomes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -24,7 +24,7 @@ class MDMRResult:
     p_value: float
     statistic: float
     """The pseudo-F."""
-    null: np.ndarray
+    null: np.ndarray = field(repr=False)
     r_squared: float
     """The outcome's share of the squared distances that covariates and blocks leave."""
 

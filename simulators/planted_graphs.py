@@ -64,8 +64,8 @@ class PlantedGraphs:
         base = rng.beta(
             concentration * self.density, concentration * (1 - self.density), len(pairs)
         )
-        chances = base + (1 - base) * gains[:, edge_sets]
-        networks = to_networks((rng.random(chances.shape) < chances).astype(float))
+        edges = [rng.random(len(base)) < base + (1 - base) * gain[edge_sets] for gain in gains]
+        networks = to_networks(np.array(edges)).astype(float)
         cohort = Cohort(networks, groups, covariate[:, None] if self.confounding else None)
         planted = pairs[edge_sets < len(self.hyper) + len(self.hypo)]
         if self.effect == 0 or not len(planted):

@@ -23,7 +23,7 @@ class Plasmode:
     Subjects are drawn without replacement, and the cases' planted edges move by `snr` times their
     standard deviation in the cohort, on Fisher's z scale for correlations. Samples larger than the
     cohort come from a low-rank-plus-diagonal model fitted to it. Without a cohort, a synthetic one
-    with six modules stands in.
+    with six modules and `n_nodes` nodes stands in.
     """
 
     pilot: Cohort | None = None
@@ -56,10 +56,13 @@ class Plasmode:
 
     @property
     def note(self) -> str:
-        """What is not real about the subjects."""
-        notes = []
-        if self.pilot is None:
-            notes.append("No cohort was given (data.*), so the subjects are synthetic.")
+        """Where the subjects come from."""
+        notes = ["No cohort was given (data.*), so the subjects are synthetic."]
+        if self.pilot is not None:
+            n_subjects, n_nodes, _ = self.pilot.networks.shape
+            names = ", ".join(map(str, _columns(self.pilot.covariates, np.arange(1))))
+            adjusted = f", and the covariates {names}" if names else ""
+            notes = [f"The pilot has {n_subjects} subjects and {n_nodes} regions{adjusted}."]
         available = N_SUBJECTS if self.pilot is None else len(self.pilot.networks)
         if len(group_labels(self.n_per_group)) > available:
             notes.append(

@@ -37,8 +37,11 @@ class Population:
             return self.edges[rows], rows
         rows = rng.permutation(np.resize(rng.permutation(n_pilot), n_subjects))
         expected, loadings, unique_sd = self._model
-        edges = rng.standard_normal((n_subjects, len(unique_sd))) * unique_sd
-        edges += expected[rows] + rng.standard_normal((n_subjects, len(loadings))) @ loadings
+        edges = rng.standard_normal((n_subjects, len(unique_sd)))
+        edges *= unique_sd
+        shared = expected[rows]
+        shared += rng.standard_normal((n_subjects, len(loadings))) @ loadings
+        edges += shared
         return (self._as_observed(edges) if self.sparse or self.non_negative else edges), rows
 
     def shift(self, edges: np.ndarray, d: np.ndarray, rng: np.random.Generator) -> None:

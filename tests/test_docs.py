@@ -1,44 +1,60 @@
-"""The commands and files that the docs show, run outside the checkout at a small size."""
+"""The commands, code and files that the docs show, run outside the checkout at a small size."""
 
 import re
 import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.harness.conftest import run  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-# Whole studies and other machines are only planned here. The benchmarks run the studies.
-ONLY_PLANNED = r"^$|cluster=|folder=|study=(?!mine|jensen_logistic)|data\.(networks=fc|timeseries)"
+# These need other machines or minutes. The cluster tests and the benchmarks run their like.
+ONLY_PLANNED = r"cluster=|analysis=\w+_(abide|schizophrenia)"
 
 
-def write_pilot(folder):
-    """The files that the pages' pilot cohorts name."""
+def blocks(page, kind=r"\w+"):
+    return re.findall(rf"(?ms)^```({kind})\n(.*?)^```", page.read_text("utf-8"))
+
+
+def pages_with(kind):
+    chosen = [page for page in PAGES if blocks(page, kind)]
+    return pytest.mark.parametrize("page", chosen, ids=lambda page: page.stem)
+
+
+@pytest.fixture
+def cohort(tmp_path):
+    """The files that the pages name, and the variables."""
     rng = np.random.default_rng(0)
-    (folder / "pilot").mkdir()
-    (folder / "fc").mkdir()
-    for subject in range(6):
-        series = rng.normal(size=(50, 30))
-        np.savetxt(folder / f"pilot/sub-{subject}.tsv", series, delimiter="\t")
-        np.savetxt(folder / f"fc/sub-{subject}.csv", np.corrcoef(series.T), delimiter=",")
-    regions = (f"region{node},lobe{node // 15}\n" for node in range(30))
-    (folder / "atlas.csv").write_text("name,lobe\n" + "".join(regions))
+    series = rng.normal(size=(16, 60, 26))
+    networks = np.array([np.corrcoef(each.T) for each in series])
+    people = pd.DataFrame({"participant_id": range(16), "group": [1, 2] * 8})
+    people = people.assign(age=rng.normal(30, 8, 16), site=np.repeat(["A", "B"], 8))
+    for folder in ("pilot", "fc", "abide/aal"):
+        (tmp_path / folder).mkdir(parents=True)
+    for subject in range(16):
+        np.savetxt(tmp_path / f"pilot/sub-{subject}.tsv", series[subject], delimiter="\t")
+        np.savetxt(tmp_path / f"abide/aal/A_{subject}_rois_aal.1D", series[subject])
+        np.savetxt(tmp_path / f"fc/sub-{subject}.csv", networks[subject], delimiter=",")
+    people.to_csv(tmp_path / "participants.tsv", sep="\t", index=False)
+    abide = people.set_axis(["SUB_ID", "DX_GROUP", "AGE_AT_SCAN", "SITE_ID"], axis=1)
+    abide.to_csv(tmp_path / "abide/Phenotypic_V1_0b_preprocessed1.csv", index=False)
+    regions = pd.DataFrame({"name": [f"area{k}" for k in range(26)], "lobe": [*"ab"] * 13})
+    for name in ("atlas.csv", "abide/aal116.csv"):
+        regions.to_csv(tmp_path / name, index=False)
+    return {
+        **dict.fromkeys(["diagnosis", "group", "outcome"], people["group"]),
+        **dict.fromkeys(["difference", "weights", "correlation"], networks[0]),
+        **{"networks": networks, "graphs": networks > 0.1, "covariates": people[["age"]]},
+        **{"age": people["age"], "site": people["site"]},
+    }
 
 
-def blocks(page):
-    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text("utf-8"))
-
-
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if any(kind == "bash" for kind, _ in blocks(page))],
-    ids=lambda page: page.stem,
-)
-def test_the_commands_of_a_page_run(run, page, tmp_path):  # noqa: F811
-    write_pilot(tmp_path)
+@pages_with("bash")
+def test_the_commands_of_a_page_run(run, page, cohort, tmp_path):  # noqa: F811
     for kind, text in blocks(page):
         if name := re.match(r"# (\S+\.(py|yaml))\n", text):
             (tmp_path / name[1]).parent.mkdir(parents=True, exist_ok=True)
@@ -50,8 +66,17 @@ def test_the_commands_of_a_page_run(run, page, tmp_path):  # noqa: F811
             if re.search(ONLY_PLANNED, " ".join(words)):
                 assert "seed: 0" in run(*words, "--cfg")
             else:
-                size = {"check": 200, "samplesize": 40}.get(words[0], 2)
+                size = {"check": 200, "samplesize": 40}.get("".join(words[:1]), 1)
                 assert run(*words, f"replicates={size}")
+
+
+@pages_with("python")
+def test_the_code_of_a_page_runs(page, cohort, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = dict(cohort)
+    for _, text in blocks(page, "python"):
+        exec(text, names)
+    assert any(getattr(each, "__module__", "").startswith("mesobench") for each in names.values())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

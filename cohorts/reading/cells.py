@@ -7,7 +7,6 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -26,47 +25,76 @@ _MAYBE_THOUSANDS = r"^\s*[+\-\x{{2212}}]?[1-9]\d?\d?[{}]\d\d\d\s*$"
 
 @dataclass(frozen=True)
 class Sheet:
-    path: Path
-    rows: list[list[str]]
-    lines: list[int]
-    """Where each row is in the file, from 1."""
-    decimal_comma: bool = False
+    """Rows of any length. Their cells stay in Arrow, since Python strings are slow to make."""
 
-    def numbers(self, cells: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The cells' values, NaN where there is none, and a mask of the cells that hold text."""
-        texts = pa.array(cells, pa.string())
-        if not self.decimal_comma:
-            try:
-                return texts.cast(pa.float64()).to_numpy().copy(), np.zeros(len(cells), bool)
-            except pa.ArrowInvalid:
-                pass
-        texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), "\N{MINUS SIGN}", "-")
-        if self.decimal_comma:
-            grouped = pc.match_substring_regex(texts, _MAYBE_THOUSANDS.format("."))
-            texts = pc.if_else(grouped, "ambiguous", pc.replace_substring(texts, ",", "."))
-        numeric = pc.match_substring_regex(texts, _NUMBER)
-        missing = pc.is_in(pc.utf8_lower(texts), pa.array(MISSING))
-        values = pc.if_else(numeric, texts, "nan").cast(pa.float64())
-        return values.to_numpy().copy(), ~np.asarray(pc.or_(numeric, missing))
+    path: Path
+    rows: pa.ListArray
+    lines: np.ndarray
+    """Where each row is in the file, from 1."""
+    decimal_comma: bool
+
+    @property
+    def widths(self) -> np.ndarray:
+        return np.diff(self.rows.offsets)
+
+    def places(self, rows: Sequence[int], width: int) -> np.ndarray:
+        """Rows x `width`: where these rows' first cells are among all cells."""
+        return self.rows.offsets.to_numpy()[rows, None] + np.arange(width)
+
+    def cells(self, places: np.ndarray) -> pa.Array:
+        return self.rows.values.take(places.ravel())
+
+    def numbers(self, cells: Sequence[str] | pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        return to_numbers(cells, self.decimal_comma)
 
 
 def read_sheet(path: Path, *, split_on_spaces: bool = True) -> Sheet:
     """Lines with nothing on them are left out; rows of empty cells are kept."""
     if path.suffix.lower() == ".xlsx":
-        numbered, separator, commas = list(enumerate(_workbook_rows(path), 1)), None, True
+        rows, separator, commas = _as_arrow(_workbook_rows(path)), None, True
+        lines = np.arange(1, len(rows) + 1)
     else:
         with opening(path, "UTF-8 text"):
-            require_memory(2 * path.stat().st_size, str(path))  # each cell becomes a string
+            require_memory(path.stat().st_size, str(path))
             text = path.read_text(encoding="utf-8-sig")
         separator = _separator(text) or (" " if split_on_spaces else "\t")
-        numbered = _split(path, text, separator)
+        lines, rows = _split(path, text, separator)
         commas = "," in text and (separator != "," or '"' in text)
-    numbered = [(line, row) for line, row in numbered if len(row) > 1 or "".join(row).strip()]
-    if not any(cell.strip() for _, row in numbered for cell in row):
+    if not any(cell.as_py().strip() for cell in rows.values):
         raise InputError(f"{path} is empty")
-    rows = [row for _, row in numbered]
-    decimal_comma = commas and _has_decimal_commas(rows, separator)
-    return Sheet(path, rows, [line for line, _ in numbered], decimal_comma)
+    kept = (np.diff(rows.offsets) > 1) | filled(pc.list_element(rows, 0))
+    if not kept.all():
+        rows, lines = rows.filter(kept), lines[kept]
+    return Sheet(path, rows, lines, commas and _has_decimal_commas(rows.values, separator))
+
+
+def filled(cells: pa.Array) -> np.ndarray:
+    """Which cells hold more than spaces."""
+    return (np.asarray(pc.binary_length(cells)) > 0) & ~np.asarray(pc.utf8_is_space(cells))
+
+
+def to_numbers(
+    cells: Sequence[str] | pa.Array, decimal_comma: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cells' values, NaN where there is none, and a mask of the cells that hold text."""
+    texts = pa.array(cells, pa.large_string())
+    if not decimal_comma:
+        try:
+            return texts.cast(pa.float64()).to_numpy().copy(), np.zeros(len(cells), bool)
+        except pa.ArrowInvalid:
+            pass
+    texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), "\N{MINUS SIGN}", "-")
+    if decimal_comma:
+        grouped = pc.match_substring_regex(texts, _MAYBE_THOUSANDS.format("."))
+        texts = pc.if_else(grouped, "ambiguous", pc.replace_substring(texts, ",", "."))
+    numeric = pc.match_substring_regex(texts, _NUMBER)
+    missing = pc.is_in(pc.utf8_lower(texts), pa.array(MISSING))
+    values = pc.if_else(numeric, texts, "nan").cast(pa.float64())
+    return values.to_numpy().copy(), ~np.asarray(pc.or_(numeric, missing))
+
+
+def _as_arrow(rows: list[list[str]]) -> pa.ListArray:
+    return pa.array([row or [""] for row in rows], pa.list_(pa.large_string()))
 
 
 def _workbook_rows(path: Path) -> list[list[str]]:
@@ -92,26 +120,34 @@ def _separator(text: str) -> str | None:
     )
 
 
-def _split(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
-    if '"' not in text:
-        mark = None if separator == " " else separator
-        return [(number, line.split(mark)) for number, line in enumerate(text.split("\n"), 1)]
+def _split(path: Path, text: str, separator: str) -> tuple[np.ndarray, pa.ListArray]:
+    """Each row's line number, and its cells."""
+    lines = text.removesuffix("\n").split("\n")
     if separator == " ":
-        text = "\n".join(line.strip() for line in text.split("\n"))
+        lines = [line.strip() for line in lines]
+    if '"' in text:
+        return _split_quoted(path, "\n".join(lines), separator)
+    texts = pa.array(lines, pa.large_string())
+    on_spaces = pc.ascii_split_whitespace if text.isascii() else pc.utf8_split_whitespace
+    rows = on_spaces(texts) if separator == " " else pc.split_pattern(texts, separator)
+    return np.arange(1, len(rows) + 1), rows
+
+
+def _split_quoted(path: Path, text: str, separator: str) -> tuple[np.ndarray, pa.ListArray]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    rows: list[tuple[int, list[str]]] = []
+    rows, lines = [], [0]
     try:
         for row in reader:
-            rows.append((reader.line_num, row))
+            rows.append(row)
+            lines.append(reader.line_num)
     except csv.Error as error:
-        line = rows[-1][0] + 1 if rows else 1
+        line = lines[-1] + 1
         raise InputError(f"{path}, line {line}: {error}; check its quotation marks") from error
-    return rows
+    return np.array(lines[1:]), _as_arrow(rows)
 
 
-def _has_decimal_commas(rows: list[list[str]], separator: str | None) -> bool:
+def _has_decimal_commas(cells: pa.Array, separator: str | None) -> bool:
     """1,234 may be a thousand, so it counts only between semicolons, where nothing else decides."""
-    cells = pa.array(list(chain.from_iterable(rows)), pa.string())
 
     def count(pattern: str, mark: str) -> int:
         return pc.match_substring_regex(cells, pattern.format(mark)).true_count

@@ -43,7 +43,7 @@ class Columns:
     def get(self, name: str, as_levels: bool) -> pd.Series:
         """Floats, or a categorical if the column holds text or `as_levels` asks for one."""
         cells = self.table.cells(name)
-        values, text = self.table.body.numbers(cells)
+        values, text = self.table.numbers(name)
         labels = self.labels(name)
         absent = {self._code(code).casefold() for code in (_ABIDE_MISSING, *self.options.missing)}
         codes = [c if np.isnan(v) else _plain(v, c) for c, v in zip(cells, values, strict=True)]
@@ -101,7 +101,7 @@ class Columns:
                 continue
             if n_levels == 1 or re.fullmatch(r"(.)\1", code.casefold()):
                 raise InputError(
-                    f"{self.table.body.path}: {name} has both {code!r} and {other!r}; "
+                    f"{self.table.path}: {name} has both {code!r} and {other!r}; "
                     "spell them alike, or name each in data.labels"
                 )
             self.notes[f"In {name}, {code!r} was read as {other!r}."] = None

@@ -32,3 +32,5 @@ class Dataset:
     """Sentences for a methods paragraph."""
     files: tuple[Path, ...]
     """The files of networks or series that were read."""
+    question: str = ""
+    """The one of `notes` that says what is tested and adjusted for."""

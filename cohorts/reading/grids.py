@@ -3,16 +3,14 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from .cells import Sheet, read_sheet
+from .cells import Sheet, filled, read_sheet
 
 Labels = tuple[str, ...] | None
-_Rows = list[tuple[int, list[str]]]
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _SPOILT_NUMBER = re.compile(r"\W{0,2}(\d*[.,]\d+|\d+(\s\w{1,3}|%)$)")
 
@@ -28,27 +26,29 @@ class Grid:
 
 def read_grid(path: Path) -> Grid:
     sheet = read_sheet(path)
-    header, body = _without_margins(*_header_and_body(sheet))
-    lines, rows = [line for line, _ in body], [row for _, row in body]
-    width = len(rows[0])
+    header, body, width = _header_and_body(sheet)
+    places = sheet.places(body, width)
+    header, kept, span = _without_margins(header, filled(sheet.rows.values)[places])
+    lines, places = sheet.lines[body][kept], places[kept, span]
 
     # Text down the left names the rows.
     skip, names = 0, None
-    while skip < width - 1:
-        column = [row[skip] for row in rows]
+    while skip < places.shape[1] - 1:
+        column = sheet.cells(places[:, skip]).to_pylist()
         words = sheet.numbers(column)[1].sum()
-        if 2 * words <= len(rows) or 2 * sum(map(bool, map(_SPOILT_NUMBER.match, column))) > words:
+        if 2 * words <= len(lines) or 2 * sum(map(bool, map(_SPOILT_NUMBER.match, column))) > words:
             break
         names, skip = names or column, skip + 1
-    cells = list(chain.from_iterable(row[skip:] for row in rows))
+    cells = sheet.cells(places[:, skip:])
     values, text = sheet.numbers(cells)
     if text.any():
-        row, place = divmod(int(text.argmax()), width - skip)
+        row, place = divmod(int(text.argmax()), places.shape[1] - skip)
+        cell = cells[text.argmax()].as_py()
         raise InputError(
             f"{path}, line {lines[row]}, column {skip + place + 1}: "
-            f"{cells[text.argmax()][:40]!r} is not a plain number; write n/a for a missing one"
+            f"{cell[:40]!r} is not a plain number; write n/a for a missing one"
         )
-    values = values.reshape(len(rows), -1)
+    values = values.reshape(len(lines), -1)
 
     columns, row_names = _labels(header), _labels(names)
     # A header of numbers, such as 0 ... 99, looks like data.
@@ -66,17 +66,22 @@ def read_grid(path: Path) -> Grid:
     return Grid(values, columns, row_names, corner)
 
 
-def _header_and_body(sheet: Sheet) -> tuple[list[str] | None, _Rows]:
-    numbered = list(zip(sheet.lines, sheet.rows, strict=True))
-    widths = Counter(len(row) for row in reversed(sheet.rows) if not _is_comment(row))
+def _header_and_body(sheet: Sheet) -> tuple[list[str] | None, list[int], int]:
+    """The header's cells, the rows of the body, and how many cells each of those has."""
+    sizes = sheet.widths.tolist()
+    firsts = sheet.cells(sheet.places(range(len(sizes)), 1)).to_pylist()
+    widths = Counter(
+        n for n, first in zip(sizes[::-1], firsts[::-1], strict=True) if not _is_comment(first)
+    )
     width = max(widths, key=lambda width: (widths[width], width), default=1)
     header: list[str] | None = None
-    body: _Rows = []
+    body: list[int] = []
     started = False
-    for line, row in numbered:
-        if started and len(row) == width and not _is_comment(row):
-            body.append((line, row))
+    for index, (size, first) in enumerate(zip(sizes, firsts, strict=True)):
+        if started and size == width and not _is_comment(first):
+            body.append(index)
             continue
+        row = sheet.rows[index].as_py()
         if len(row) == width + 1 and row[0] == "#":
             row = ["#" + row[1], *row[2:]]
         values, text = sheet.numbers(row)
@@ -84,47 +89,46 @@ def _header_and_body(sheet: Sheet) -> tuple[list[str] | None, _Rows]:
         names = 2 * text.sum() > len(row) or (text[0] and not header and _counts(values[1:]))
         if not started and len(row) in (width - 1, width) and names:
             header, body = row, []
-        elif _is_comment(row) and not (started and len(row) == width and n_numbers):
+        elif _is_comment(row[0]) and not (started and len(row) == width and n_numbers):
             continue
         elif len(row) == width and (n_numbers or header or not text.any()):
-            body.append((line, row))
+            body.append(index)
             started = started or bool(n_numbers)
         elif not started and len(row) == width - 1 and not text.any() and _are_codes(values):
             header, body = row, []  # numbers over an index column that has no name
         elif n_numbers and (started or not text.any()):
             raise InputError(
-                f"{sheet.path}, line {line} has {len(row)} values where most lines have {width}; "
-                "every row needs the same number"
+                f"{sheet.path}, line {sheet.lines[index]} has {len(row)} values where most lines "
+                f"have {width}; every row needs the same number"
             )
     if not started:
         raise InputError(f"{sheet.path} holds no rows of numbers")
-    return header, body
+    return header, body, width
 
 
-def _without_margins(header: list[str] | None, body: _Rows) -> tuple[list[str] | None, _Rows]:
-    """Drop empty rows and outer columns, unless they are part of a square matrix."""
-    width = len(body[0][1])
-    blank = [k for k, (_, row) in enumerate(body) if not any(map(str.strip, row))]
+def _without_margins(
+    header: list[str] | None, full: np.ndarray
+) -> tuple[list[str] | None, np.ndarray, slice]:
+    """The header, rows and columns to keep, given which cells are `full`.
 
-    def is_blank(column: int, rows: list[list[str]]) -> bool:
-        return not any(row[column].strip() for row in rows)
-
-    rows = [row for _, row in body]
-    top = len(body) - width  # 1 under a header of numbers
-    if top in (0, 1) and blank and blank[0] >= top:
+    Empty rows and outer columns go, unless they are part of a square matrix.
+    """
+    n_rows, width = full.shape
+    rows = np.count_nonzero(full, axis=1) > 0
+    top = n_rows - width  # 1 under a header of numbers
+    if top in (0, 1) and not rows.all() and rows[:top].all():
         # An empty region has an empty column too; a triangle without a diagonal has an empty row.
-        bare = not any(row[k].strip() for k, row in enumerate(rows[top:]))
-        if bare or all(is_blank(k - top, rows[top:]) for k in blank):
-            return header, body
-    rows.append(([""] * width + (header or []))[-width:])
-    first = next(k for k in range(width) if not is_blank(k, rows))
-    last = next(k for k in range(width, 0, -1) if not is_blank(k - 1, rows))
-    filled = [(line, row[first:last]) for k, (line, row) in enumerate(body) if k not in blank]
-    return header and rows[-1][first:last], filled
+        square = full[top:]
+        if not square.diagonal().any() or not square[:, ~rows[top:]].any():
+            return header, np.ones(n_rows, bool), slice(None)
+    labels = ([""] * width + (header or []))[-width:]
+    columns = np.flatnonzero(np.logical_or(full.any(axis=0), [x.strip() != "" for x in labels]))
+    span = slice(columns[0], columns[-1] + 1)
+    return header and labels[span], rows, span
 
 
-def _is_comment(row: list[str]) -> bool:
-    return row[0].startswith(("#", "%")) and not _SPREADSHEET_ERROR.fullmatch(row[0])
+def _is_comment(first_cell: str) -> bool:
+    return first_cell.startswith(("#", "%")) and not _SPREADSHEET_ERROR.fullmatch(first_cell)
 
 
 def _is_square(values: np.ndarray) -> bool:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
-from .cells import Sheet
 from .dataset import Exclusion
 from .files import ENTITY, entity_key
 from .guards import some
@@ -37,15 +36,15 @@ def join(scans: list[Scan], table: Table | None, options: DataOptions, used: lis
         ids = _own_ids(scans, options.paired)
         first: dict[tuple[str, str | None], int] = {}
         rows = [first.setdefault((ids[k], scan.group), k) for k, scan in enumerate(scans)]
-        own = Sheet(scans[0].path.parent, [[] for _ in scans], [0] * len(scans))
-        table, listed_rows = Table([], own), []
+        table = Table([], scans[0].path.parent, [[] for _ in scans], [0] * len(scans))
+        listed_rows = []
     else:
         column, rows = match_rows(scans, table, options.id)
         ids = table.cells(column) if column else [str(k + 1) for k in range(len(table))]
-        ids = [name or f"line {line}" for name, line in zip(ids, table.body.lines, strict=True)]
+        ids = [name or f"line {line}" for name, line in zip(ids, table.lines, strict=True)]
         listed_rows = list(range(len(table)))
         how = "in row order" if scans[0].name is None else f"by the column {column}"
-        notes.append(f"Networks were matched to {table.body.path.name} {how}.")
+        notes.append(f"Networks were matched to {table.path.name} {how}.")
 
     averaged = [entity_key(name) for name in listed(options.average)]
     keys = sorted({key for scan in scans for key in scan.entities} - {"sub"})
@@ -89,16 +88,14 @@ def join(scans: list[Scan], table: Table | None, options: DataOptions, used: lis
         added["group"] = [runs[0].group or "" if runs else "" for _, runs in pairs]
     if "id" not in table.names:
         added["id"] = [ids[row] for row, _ in pairs]
-    body = replace(
-        table.body,
-        rows=[
-            table.body.rows[row] + [a[k] for a in added.values()]
-            for k, (row, _) in enumerate(pairs)
-        ],
-        lines=[table.body.lines[row] for row, _ in pairs],
+    joined = replace(
+        table,
+        names=[*table.names, *added],
+        rows=[table.rows[row] + [a[k] for a in added.values()] for k, (row, _) in enumerate(pairs)],
+        lines=[table.lines[row] for row, _ in pairs],
     )
     return Joined(
-        Table([*table.names, *added], body),
+        joined,
         [ids[row] for row, _ in pairs],
         [runs for _, runs in pairs],
         column,

@@ -38,7 +38,7 @@ def match_rows(
     if scans[0].name is None:
         if len(scans) != len(table):
             raise InputError(
-                f"{scans[0].path} holds {len(scans)} subjects and {table.body.path} has "
+                f"{scans[0].path} holds {len(scans)} subjects and {table.path} has "
                 f"{len(table)} rows; a stack without IDs needs a row for each, in its order"
             )
         return column or next(iter(named), None), list(range(len(scans)))
@@ -48,7 +48,7 @@ def match_rows(
     others = [name for name in table.names if name not in named and table.names.count(name) == 1]
     for names in [[column]] if column else [named, others]:
         if names is others:
-            names = [name for name in others if table.body.numbers(table.cells(name))[1].any()]
+            names = [name for name in others if table.numbers(name)[1].any()]
         found = {name: _lookup(spans, table.cells(name)) for name in names}
         scores = {name: len({hits[0][1][0] for hits in found[name] if hits}) for name in names}
         best = max(names, key=scores.__getitem__, default=None)
@@ -58,7 +58,7 @@ def match_rows(
         looked = column or next(iter(named), None)
         example = f"{looked} holds {some(map(repr, table.cells(looked)), 2)}" if looked else ""
         raise InputError(
-            f"no ID in {table.body.path} matches a file such as {scans[0].source}"
+            f"no ID in {table.path} matches a file such as {scans[0].source}"
             f"{example and f' ({example})'}; name the ID column with data.id"
         )
     for rival in names:
@@ -66,7 +66,7 @@ def match_rows(
         differs = any(a and b and not set(a[0][1]) & set(b[0][1]) for a, b in pairs)
         if differs and 2 * scores[rival] >= scores[best]:
             raise InputError(
-                f"columns {best!r} and {rival!r} of {table.body.path} both match the file names, "
+                f"columns {best!r} and {rival!r} of {table.path} both match the file names, "
                 "in different ways; choose one with data.id"
             )
     return best, [_row(s, hits, table, best) for s, hits in zip(scans, found[best], strict=True)]
@@ -135,7 +135,7 @@ def _row(scan: Scan, hits: list[_Hit], table: Table, column: str) -> int | None:
         if others != rows and not set(other) <= set(run):
             ids = table.cells(column)
             raise InputError(
-                f"{scan.source} matches two IDs of {table.body.path}, {ids[rows[0]]!r} and "
+                f"{scan.source} matches two IDs of {table.path}, {ids[rows[0]]!r} and "
                 f"{ids[others[0]]!r}; rename the file, or list file names in the data.id column"
             )
     session = next(filter(SESSION_NAME.fullmatch, table.names), None)
@@ -148,9 +148,9 @@ def _row(scan: Scan, hits: list[_Hit], table: Table, column: str) -> int | None:
         matching = [row for row in rows if id_key(sessions[row]) in named]
         rows = matching if matching or "ses" in scan.entities else rows
     if len(rows) > 1:
-        lines = some(table.body.lines[row] for row in rows)
+        lines = some(table.lines[row] for row in rows)
         raise InputError(
-            f"{table.body.path} has {column} {table.cells(column)[rows[0]]!r} on lines {lines}; "
+            f"{table.path} has {column} {table.cells(column)[rows[0]]!r} on lines {lines}; "
             "keep one, or tell them apart with a session column that the file names match"
         )
     return rows[0] if rows else None

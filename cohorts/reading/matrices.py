@@ -72,7 +72,7 @@ def _symmetric(
     if in_lower != in_upper:
         mirrored = np.where(below if in_lower else below.T, weights, weights.T)
         return mirrored, "Triangular matrices were mirrored."
-    gaps = np.nan_to_num(np.abs(weights - weights.T))
+    gaps = np.fmax(np.abs(weights - weights.T), 0)  # a missing value is no gap
     if gaps.max() > _ROUNDING * np.nanmax(np.abs(weights)):
         if not options.symmetrize:
             i, j = np.unravel_index(gaps.argmax(), gaps.shape)

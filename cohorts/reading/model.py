@@ -64,6 +64,8 @@ class Model:
                 return ":".join(term)
             column = subjects[term[0]]
             kind = "numeric" if column.dtype == float else some(column.cat.categories, 4)
+            if column.nunique() < 2:
+                kind = "the same for everyone, so without effect"
             return f"{term[0]} ({kind})"
 
         text = f"The test was of {' and '.join(map(name, self.tested))}"

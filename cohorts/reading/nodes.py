@@ -97,7 +97,7 @@ def _read(path: Path) -> Nodes:
     known = "|".join([*_NAME, *_INDEX, _GROUP[0], "network|system|group", *_AXES])
     table = read_table(path, lambda cell: re.fullmatch(known, _plain(cell)), needs_name=True)
     columns = [name for name in table.names if name and any(table.cells(name))]
-    numbers = {name: table.body.numbers(table.cells(name)) for name in columns}
+    numbers = {name: table.numbers(name) for name in columns}
     text = [name for name in columns if 2 * numbers[name][1].sum() > len(table)]
     numeric = [name for name in columns if name not in text]
 
@@ -114,7 +114,7 @@ def _read(path: Path) -> Nodes:
         if len(rest) == 3 or (path.suffix == ".node" and len(numeric) >= 3):
             axes = list(rest if len(rest) == 3 else numeric[:3])
         elif len(text) == len(columns):
-            return Nodes(tuple(" ".join(row).strip() for row in table.body.rows), source=str(path))
+            return Nodes(tuple(" ".join(row).strip() for row in table.rows), source=str(path))
     if any(axes) and not all(axes):
         raise InputError(f"{path} needs all of x, y and z; it has only {some(filter(None, axes))}")
     if not (name or group or all(axes)):
@@ -139,7 +139,7 @@ def _side(name: str) -> int:
 
 def _axis(table: Table, name: str) -> np.ndarray:
     cells = table.cells(name)
-    values, _ = table.body.numbers(cells)
+    values, _ = table.numbers(name)
     for row in np.flatnonzero(~np.isfinite(values)):
         raise InputError(f"{table.where(row)}: {name} is {cells[row]!r}; it needs a plain number")
     return values

@@ -76,6 +76,9 @@ def choose_sample(options: DataOptions) -> Sample:
             "id is the subject's ID, not a variable; for repeated scans, see data.paired"
         )
     joined = join(scans, table, options, model.columns)
+    for name in model.columns if table is None else ():
+        if name not in joined.table:
+            raise InputError(f"the column {name!r} needs a table: give data.participants")
     if options.paired and joined.id_column is None and table is not None:
         raise InputError("data.paired needs subject IDs: name their column with data.id")
     blocks = "id" if options.paired else options.blocks

@@ -11,17 +11,21 @@ import numpy as np
 
 from ..errors import InputError
 from .arrays import BINARY, read_matrix
-from .cells import Sheet, read_sheet
+from .cells import read_sheet, to_numbers
 from .guards import nearest_first, some, spelt_as
 
 
 @dataclass(frozen=True)
 class Table:
     names: list[str]
-    body: Sheet
+    path: Path
+    rows: list[list[str]]
+    lines: list[int]
+    """Where each row is in the file, from 1."""
+    decimal_comma: bool = False
 
     def __len__(self) -> int:
-        return len(self.body.rows)
+        return len(self.rows)
 
     def __contains__(self, name: str) -> bool:
         return self.spelling(name) in self.names
@@ -32,15 +36,19 @@ class Table:
     def cells(self, name: str) -> list[str]:
         name = self.spelling(name)
         if name not in self.names:
-            known = some(nearest_first(name, filter(None, self.names)), 30)
-            raise InputError(f"{self.body.path} has no column {name!r}; it has {known}")
+            known = some(nearest_first(name, filter(None, self.names)), 12)
+            raise InputError(f"{self.path} has no column {name!r}; it has {known}")
         if self.names.count(name) > 1:
-            raise InputError(f"{self.body.path} has two columns named {name!r}; rename one")
+            raise InputError(f"{self.path} has two columns named {name!r}; rename one")
         index = self.names.index(name)
-        return [row[index] for row in self.body.rows]
+        return [row[index] for row in self.rows]
+
+    def numbers(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """A column's values, NaN where there is none, and a mask of the cells that hold text."""
+        return to_numbers(self.cells(name), self.decimal_comma)
 
     def where(self, row: int | np.integer) -> str:
-        return f"{self.body.path}, line {self.body.lines[row]}"
+        return f"{self.path}, line {self.lines[row]}"
 
 
 def read_table(path: Path, is_name: Callable[[str], object], *, needs_name: bool = False) -> Table:
@@ -49,10 +57,10 @@ def read_table(path: Path, is_name: Callable[[str], object], *, needs_name: bool
     Failing that, it is the first full row, if that is text (with `needs_name`: text over numbers).
     A table with no header has the columns column1, column2 and so on.
     """
-    sheet = _read_cells(path)
+    lines, cells, decimal_comma = _read_cells(path)
     numbered = [
         (line, [normalize("NFC", " ".join(cell.split())) for cell in row])
-        for line, row in zip(sheet.lines, sheet.rows, strict=True)
+        for line, row in zip(lines, cells, strict=True)
         if any(map(str.strip, row))
     ]
     top = [row for _, row in numbered[:30]]
@@ -61,8 +69,8 @@ def read_table(path: Path, is_name: Callable[[str], object], *, needs_name: bool
     start = max(full, key=lambda k: sum(bool(is_name(cell)) for cell in top[k]))
     has_header = any(map(is_name, top[start]))
     if not has_header:
-        text = sheet.numbers(top[start])[1]
-        below = sheet.numbers(top[-1])[1]
+        text = to_numbers(top[start], decimal_comma)[1]
+        below = to_numbers(top[-1], decimal_comma)[1]
         has_header = bool(text.sum() > (below.sum() if needs_name else 0))
 
     header = top[start] if has_header else []
@@ -83,22 +91,22 @@ def read_table(path: Path, is_name: Callable[[str], object], *, needs_name: bool
             )
     kept = [(line, row) for line, row in body if _folded(row) != _folded(header)]  # as pasted
     rows = [(row + [""] * len(header))[: len(header)] for _, row in kept]
-    return Table(header, Sheet(path, rows, [line for line, _ in kept], sheet.decimal_comma))
+    return Table(header, path, rows, [line for line, _ in kept], decimal_comma)
 
 
-def _read_cells(path: Path) -> Sheet:
+def _read_cells(path: Path) -> tuple[list[int], list[list[str]], bool]:
+    """The rows' lines, their cells, and whether numbers have decimal commas."""
     if path.suffix.lower() in BINARY:
         values = read_matrix(path)
         rows = [list(map(repr, row)) for row in values.reshape(len(values), -1).tolist()]
-        return Sheet(path, rows, list(range(1, len(rows) + 1)))
+        return list(range(1, len(rows) + 1)), rows, False
     if path.suffix.lower() in (".xls", ".ods", ".sav", ".dta", ".json"):
         raise InputError(f"{path}: save the table as csv, tsv or xlsx")
     sheet = read_sheet(path)
-    last = sheet.rows[-5:]
     # Spaces separate columns only where they do so evenly; otherwise they are part of names.
-    if path.suffix.lower() in (".csv", ".tsv") or len({len(row) for row in last}) > 1:
-        return read_sheet(path, split_on_spaces=False)
-    return sheet
+    if path.suffix.lower() in (".csv", ".tsv") or np.ptp(sheet.widths[-5:]):
+        sheet = read_sheet(path, split_on_spaces=False)
+    return sheet.lines.tolist(), sheet.rows.to_pylist(), sheet.decimal_comma
 
 
 def _folded(row: list[str]) -> list[str]:

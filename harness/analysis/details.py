@@ -75,10 +75,11 @@ def _finding(name: str, title: str, finding: Finding, dataset: Dataset) -> Itera
         yield figures.glass_brain(f"{name}_brain", title, edges, nodes)
     part = f"The {_MAX_LISTED} strongest; edges.csv has all. " * (len(edges) > _MAX_LISTED)
     if len(levels := design_of(dataset.cohort).levels) == 2:
-        part += f"Differences are {levels[1]} minus {levels[0]}, given any covariates. "
-    yield TextTable.of(
-        f"{name}_edges", f"{title}: edges", edges.head(_MAX_LISTED), part + _INFLATED
-    )
+        part += (
+            f"Means are raw; differences are {levels[1]} minus {levels[0]}, given any covariates. "
+        )
+    listed = edges.head(_MAX_LISTED).rename(columns={edges.columns[-1]: effect_name(edges)})
+    yield TextTable.of(f"{name}_edges", f"{title}: edges", listed, part + _INFLATED)
 
 
 def _effect_map(title: str, edges: pd.DataFrame, nodes: pd.DataFrame) -> Heatmap:

@@ -38,7 +38,8 @@ def methods_text(outcomes: Sequence[Outcome], settings: Settings) -> Iterator[Bl
 
 
 def _listed(options: dict[str, Any]) -> str:
-    return ", ".join(f"{key} = {x}" for key, x in options.items() if key != "name") or "none"
+    listed = (f"{key} = {x}" for key, x in options.items() if key != "name" and x is not None)
+    return ", ".join(listed) or "none"
 
 
 def _preparation(stage: Any) -> str:

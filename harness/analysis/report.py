@@ -38,7 +38,9 @@ def write_report(
     tables = [_p_value_table(layout, outcomes) for layout in layouts]
     for table in tables or [overview]:
         print_table(table)
-    results: list[Block] = [*filter(None, [section.study.description]), *(tables or [overview])]
+    questions = {outcome.dataset.question for outcome in outcomes}
+    opening = [section.study.description, *(questions if len(questions) == 1 else ())]
+    results: list[Block] = [*filter(None, opening), *(tables or [overview])]
     chapters = [Chapter("Results", results), *_cohort_chapters(outcomes)]
     if tables:
         chapters.insert(1, Chapter("Every test", [overview], folded=True))

@@ -1,6 +1,7 @@
 """Running the tests of an analysis."""
 
 import dataclasses
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from ..running.pools import LazyPool
 from ..running.store import Store
 from .plan import Test
 from .stages import run_stage
+from .watching import heeding_the_design
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,22 @@ def run_tests(
         try:
             staged = run_stage(test.method, dataset, seed, store, pools)
             rng = stream(seed, test.method.address)
-            yield Outcome(
-                test, dataset, call_method(test.method.build(), dataset.cohort, rng, staged)
-            )
+            method = heeding_the_design(test.method.build())
+            yield Outcome(test, dataset, call_method(method, dataset.cohort, rng, staged))
         except NotApplicable as error:
             yield Outcome(test, dataset, None, str(error))
         except (InputError, RunError):
             raise
         except Exception as error:
-            raise RunError(f"{test.label} failed: {type(error).__name__}: {error}") from error
+            reason = f"{type(error).__name__}: {error}{_place(error, test)}"
+            raise RunError(f"{test.label} failed: {reason}") from error
+
+
+def _place(error: Exception, test: Test) -> str:
+    """The last line of the user's own files on the way to the error."""
+    files = {path for path, _ in test.method.code.sources.values()}
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in files]
+    return f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
 
 
 def adjusted(outcomes: Sequence[Outcome]) -> list[Outcome]:

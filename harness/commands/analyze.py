@@ -10,7 +10,7 @@ from ..reporting.tracking import Tracker
 from ..running.pools import LazyPool
 from ..running.progress import ProgressBar
 from ..running.store import Store
-from .folder import claim_folder, to_yaml, writing_results
+from .folder import claim_folder, show_config, writing_results
 
 _GROUPS = ("analysis", "data", "method", "cluster")
 
@@ -20,7 +20,7 @@ class AnalyzeSettings(Settings):
     """Where a shipped analysis finds its data."""
 
 
-def main(request: Request) -> None:
+def main(request: Request) -> int:
     job = request.jobs[0]
     settings, cluster = job.settings(AnalyzeSettings, _GROUPS), job.cluster()
     for key in job.swept:
@@ -32,8 +32,7 @@ def main(request: Request) -> None:
     methods = {test.method_label: test.method.settings for test in section.cells}
     config = {**dict(settings), "data": models.get("", models), "methods": methods}
     if request.show_config:
-        print(to_yaml(config), end="")
-        return
+        return show_config(config)
     datasets = load_models(models)
     if any(dataset.cohort.outcome is None for dataset in datasets.values()):
         raise InputError("choose what to test: data.outcome=COLUMN, or data.formula and data.test")
@@ -57,3 +56,4 @@ def main(request: Request) -> None:
     if settings.mlflow:
         tracker.log(list(tracked_runs(section.name, outcomes, settings.seed)))
     print(f"Report: {folder / 'report.html'}")
+    return 0

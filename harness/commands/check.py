@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from ...cohorts import Finding, InputError
 from ..errors import MethodFailed
@@ -18,10 +19,13 @@ from ..running.identity import digest
 from ..running.pools import LazyPool, one_thread
 from ..running.replicates import Replicate
 from ..running.store import Store
+from .folder import show_config
 from .hints import replay_hint
 
 _REPEATED = 5
-Verdict = tuple[str, bool, str]
+Verdict = tuple[str, bool | None, str]
+"""None is advice, which fails nothing."""
+_MARKS = {True: "ok", False: "FAIL", None: "note"}
 
 
 def main(request: Request) -> int:
@@ -32,6 +36,8 @@ def main(request: Request) -> int:
     if "simulator" not in job.values:
         job = dataclasses.replace(job, values={"study": "check", **job.values})
     section = Planner().sections([job])[0]
+    if request.show_config:
+        return show_config({**dict(settings), "studies": {section.name: section.settings}})
     store = Store(settings.store)
     with LazyPool(job.cluster(), settings.timeout) as pools:
         try:
@@ -46,8 +52,8 @@ def main(request: Request) -> int:
         print(label)
         cells = [cell for cell in section.cells if cell.method_label == label]
         for name, good, detail in _verdicts(cells, summary):
-            print(f"{'ok  ' if good else 'FAIL'}  {name:<13}{detail}")
-            passed &= good
+            print(f"{_MARKS[good]:<6}{name:<13}{detail}")
+            passed &= good is not False
     return int(not passed)
 
 
@@ -61,6 +67,7 @@ def _verdicts(cells: Sequence[Cell], summary: Summary) -> Iterator[Verdict]:
             return
     with one_thread():
         yield from _repeat(cells[-1], summary)
+        yield from _relabel(cells[0])
     for cell in cells:
         entry = summary.entry(cell, "rejection")
         value = entry.value
@@ -70,7 +77,7 @@ def _verdicts(cells: Sequence[Cell], summary: Summary) -> Iterator[Verdict]:
         if entry.level:
             yield "type I error", entry.level == "holds", detail
         else:  # a test that never rejects holds any level
-            yield "power", value.lower > cell.alpha, detail
+            yield "power", bool(value.lower > cell.alpha), detail
 
 
 def _repeat(cell: Cell, summary: Summary) -> Iterator[Verdict]:
@@ -94,6 +101,23 @@ def _repeat(cell: Cell, summary: Summary) -> Iterator[Verdict]:
     yield "contract", not problems, expected if problems else "every replicate gave a valid result"
     advice = "results vary between runs, or use global random state: draw only from rng"
     yield "determinism", repeats, "the same replicate gives the same result" if repeats else advice
+
+
+def _relabel(cell: Cell) -> Iterator[Verdict]:
+    """Simulators number their groups, where a cohort from files names them."""
+    replicate = Replicate(cell.simulator, cell.seed, 0)
+    cohort, expected = replicate.simulation.cohort, replicate.run(cell.method)[0].p_value
+    if expected is None or not np.array_equal(np.unique(cohort.outcome), [0, 1]):
+        return
+    named = pd.Categorical.from_codes(np.asarray(cohort.outcome, int), ["first", "second"])
+    renamed = dataclasses.replace(cohort, outcome=named)
+    replicate.simulation = dataclasses.replace(replicate.simulation, cohort=renamed)
+    try:
+        same = bool(np.isclose(replicate.run(cell.method)[0].p_value or 0, expected))
+    except Exception:
+        same = False
+    advice = "the result differs for named groups, as analyze gives: use build_design(...).groups"
+    yield "labels", same or None, "named groups give the same result" if same else advice
 
 
 def _global_random_state() -> str:

@@ -74,3 +74,9 @@ def to_yaml(config: Mapping[str, Any]) -> str:
     plain = json.loads(json.dumps(config, default=str))
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     return yaml.dump(plain, Dumper=dumper, sort_keys=False, allow_unicode=True)
+
+
+def show_config(config: Mapping[str, Any]) -> int:
+    """Answer --cfg, with the exit status."""
+    print(to_yaml(config), end="")
+    return 0

@@ -8,6 +8,7 @@ from ..planning.schema import OneReplicate
 from ..running.pools import one_thread
 from ..running.replicates import Replicate
 from ..running.scoring import score
+from .folder import show_config
 
 
 class ReplaySettings(OneReplicate):
@@ -19,6 +20,9 @@ def main(request: Request) -> int:
     job, planner = request.single("replay"), Planner()
     settings = job.settings(ReplaySettings, ("simulator", "method", "data"))
     (simulator,), methods = planner.chosen(job, "simulator"), planner.chosen(job, "method")
+    if request.show_config:
+        chosen = {"simulator": simulator.settings, "methods": [each.settings for each in methods]}
+        return show_config(dict(settings) | chosen)
     replicate = Replicate(simulator, settings.seed, settings.replicate)
     for method in methods:
         try:

@@ -10,7 +10,7 @@ from ..planning.layout import lay_out
 from ..planning.plan import STUDY_GROUPS, Planner
 from ..planning.request import Job, Request
 from ..planning.schema import Settings
-from .folder import claim_folder, to_yaml, writing_results
+from .folder import claim_folder, show_config, writing_results
 from .hints import hinting_at_replay, replay_hint
 
 if TYPE_CHECKING:
@@ -33,8 +33,7 @@ def main(request: Request) -> int:
         config.pop(key, None)
         config.setdefault("sweep", {})[key] = list(values.values())
     if request.show_config:
-        print(to_yaml(config), end="")
-        return 0
+        return show_config(config)
     name = sections[0].name if len(sections) == 1 else "studies"
     folder = claim_folder(settings, name)
 
@@ -66,14 +65,7 @@ def main(request: Request) -> int:
 
 def _resolved(job: Job, sections: Sequence[Section]) -> dict[str, Any]:
     data = job.group("data")
-    studies = {
-        section.name: {
-            "replicates": section.cells[0].replicates,
-            "scenarios": {cell.scenario: cell.simulator.settings for cell in section.cells},
-            "methods": {cell.method_label: cell.method.settings for cell in section.cells},
-        }
-        for section in sections
-    }
+    studies = {section.name: section.settings for section in sections}
     return {**({"data": data} if data else {}), "studies": studies}
 
 

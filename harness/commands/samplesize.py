@@ -1,5 +1,6 @@
 """`mesobench samplesize`: the group size, or the smallest effect, that reaches a power."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 
@@ -16,14 +17,14 @@ from ..running.component import Component
 from ..running.dispatch import compute_missing
 from ..running.pools import LazyPool
 from ..running.store import Store
-from .folder import claim_folder, to_yaml, writing_results
+from .folder import claim_folder, show_config, writing_results
 from .hints import hinting_at_replay
 
 _BUDGET = 2000
 _GROUPS = ("simulator", "method", "cluster", "data")
 
 
-def main(request: Request) -> None:
+def main(request: Request) -> int:
     job = request.single("samplesize")
     settings, cluster = job.settings(SampleSizeSettings, _GROUPS), job.cluster()
     if settings.power <= settings.alpha:
@@ -35,15 +36,19 @@ def main(request: Request) -> None:
     config = {**dict(settings), "simulator": space.simulator.settings, "data": job.group("data")}
     config["methods"] = [method.settings for method in space.methods]
     if request.show_config:
-        print(to_yaml(config), end="")
-        return
+        return show_config(config)
     folder = claim_folder(settings, "samplesize")
+    rounds = itertools.count(1)
     store, tracker = Store(settings.store), Tracker(settings.store)
-    with LazyPool(cluster, settings.timeout, tracker.prepare if settings.mlflow else None) as pools:
+    if settings.mlflow:
+        tracker.prepare()
+    with LazyPool(cluster, settings.timeout) as pools:
 
         def measure(wanted: Sequence[Cell]) -> list[Measured]:
             with hinting_at_replay(job):
-                compute_missing(wanted, store, pools)
+                tried = (cell.factors[settings.solve] for cell in wanted[-1:])
+                title = f"Round {next(rounds)}, near {settings.solve}={next(tried, 0):g}"
+                compute_missing(wanted, store, pools, title)
             return measure_cells(wanted, store, Study())
 
         solutions = _solve(space, axis, settings, measure)
@@ -52,6 +57,7 @@ def main(request: Request) -> None:
     if settings.mlflow:
         tracker.log(runs)
     print(f"Report: {folder / 'report.html'}")
+    return 0
 
 
 def _solve(

@@ -10,13 +10,16 @@ from ..planning.plan import Planner
 from ..planning.request import Request
 from ..planning.schema import OneReplicate
 from ..running.calling import simulate
+from .folder import show_config
 from .hints import overrides
 
 
-def main(request: Request) -> None:
+def main(request: Request) -> int:
     job = request.single("simulate")
     settings = job.settings(OneReplicate, ("simulator", "data"))
     (simulator,) = Planner().chosen(job, "simulator")
+    if request.show_config:
+        return show_config({**dict(settings), "simulator": simulator.settings})
     if settings.out is None:
         raise InputError("simulate needs out=FOLDER")
     simulation = simulate(simulator, settings.seed, settings.replicate)
@@ -27,3 +30,4 @@ def main(request: Request) -> None:
     words = overrides({f"data.{key}": value for key, value in options.items()})
     print(f"Wrote {len(simulation.cohort.networks)} subjects to {settings.out}. To analyze them:")
     print(shlex.join(["mesobench", "analyze", *words]), "method=...")
+    return 0

@@ -18,6 +18,7 @@ from ..planning.request import Request
 from ..planning.schema import Settings
 from ..reporting.tracking import QUIET, Tracker, tracking_uri
 from ..running.guard import Guard
+from .folder import show_config
 
 _HOST = "127.0.0.1"
 
@@ -28,15 +29,17 @@ class UiSettings(Settings):
     browser: bool = True
 
 
-def main(request: Request) -> None:
+def main(request: Request) -> int:
     settings = request.single("ui").settings(UiSettings, ())
+    if request.show_config:
+        return show_config(dict(settings))
     uri = tracking_uri(settings.store)
     if "MLFLOW_TRACKING_URI" not in os.environ and not (settings.store / "mlflow.db").exists():
         raise InputError(f"store={settings.store} holds no runs yet: run a study, or set store")
     page = _newest_runs(Tracker(settings.store))
     if uri.startswith("http"):
         _announce(uri.rstrip("/") + page, settings.browser)
-        return
+        return 0
     with socket.create_server((_HOST, settings.port)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--backend-store-uri", uri]
@@ -57,7 +60,7 @@ def main(request: Request) -> None:
             log.seek(0)
             raise RunError(f"MLflow's server stopped: {log.read()[-300:]}")
         except KeyboardInterrupt:
-            return
+            return 0
         finally:
             guard.close()
 

@@ -14,7 +14,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from ...cohorts import InputError
-from ..cli import CONF
+from ..usage import CONF
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
@@ -37,7 +37,8 @@ class Catalog:
         files = [file for root in (CONF, *self.folders) for file in (root / group).glob("*.yaml")]
         matches = sorted({file for file in files if file.stem == name})
         if not matches:
-            raise unknown(group, name, {file.stem for file in files})
+            error = unknown(group, name, {file.stem for file in files})
+            raise InputError(f"{error}; your own need --config-dir")
         if len(matches) > 1:  # Hydra would silently take the packaged one
             raise InputError(f"{' and '.join(map(str, matches))} share a name: rename yours")
         return matches[0]

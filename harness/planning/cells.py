@@ -63,6 +63,14 @@ class Section(Generic[CellT]):
     swept: list[str]
     """The factors that the command line adds."""
 
+    @property
+    def settings(self: "Section[Cell]") -> dict[str, Any]:
+        return {
+            "replicates": self.cells[0].replicates,
+            "scenarios": {cell.scenario: cell.simulator.settings for cell in self.cells},
+            "methods": {cell.method_label: cell.method.settings for cell in self.cells},
+        }
+
 
 @functools.cache
 def _harness_fingerprint() -> str:

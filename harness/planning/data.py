@@ -1,5 +1,7 @@
 """The cohort that the `data.*` keys describe."""
 
+import sys
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from ...cohorts.reading.options import DataOptions
@@ -15,4 +17,10 @@ def load_dataset(values: dict[str, Any]) -> "Dataset":
     from ..running.progress import ProgressBar
 
     with ProgressBar("Reading") as bar:
-        return read_cohort(options, bar.update)
+        dataset = read_cohort(options, bar.update)
+    n_networks, n_regions, _ = dataset.cohort.networks.shape
+    kinds = Counter(each.kind for each in dataset.exclusions)
+    left_out = ", ".join(f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in kinds.items())
+    read = f"Read {n_networks:,} networks of {n_regions} regions"
+    print(f"{read}; left out {left_out}." if left_out else f"{read}.", file=sys.stderr)
+    return dataset

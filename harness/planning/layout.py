@@ -29,6 +29,11 @@ class Layout:
     column_labels: list[str]
     rows: list[tuple[list[str], list[Slot | None]]]
 
+    @property
+    def compares(self) -> bool:
+        """Whether it has published values."""
+        return any(slot and slot.published is not None for _, row in self.rows for slot in row)
+
 
 def combinations(cells: Sequence[Factored], factors: Sequence[str]) -> list[dict[str, Any]]:
     """The factors' levels that occur together, in the study's order."""

@@ -12,6 +12,8 @@ from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
 from ...cohorts import InputError
+from ...cohorts.reading.options import DataOptions
+from ..usage import COMMANDS
 from .catalog import Catalog, resolve, unknown
 from .schema import CLUSTERS, Cluster, Settings
 from .validation import validate
@@ -55,7 +57,11 @@ class Job:
         """The command's top-level keys. `groups` are the groups that the command reads."""
         for key in self.values:
             if _head(key) not in groups and key not in model.model_fields:
-                raise unknown("key", key, [*groups, *model.model_fields])
+                if "data" in groups and key in DataOptions.__dataclass_fields__:
+                    raise InputError(f"unknown key '{key}' (did you mean data.{key}?)")
+                error = unknown("key", key, [*groups, *model.model_fields])
+                options = [f"{group}.KEY" for group in ("simulator", "method") if group in groups]
+                raise InputError(", ".join([str(error), *options]))
         return validate(model, self.common(), "")
 
     def cluster(self) -> Cluster:
@@ -78,9 +84,9 @@ class Request:
         swept = [key for key, item in overrides.items() if item.is_sweep_override()]
         for key in swept:
             if not multirun:
-                raise InputError(
-                    f"{key} has several values: add --multirun to sweep, or write {key}=[a,b]"
-                )
+                listable = key == "method" or key.startswith("data.")
+                as_list = f", or write '{key}=[a,b]' for a list" if listable else ""
+                raise InputError(f"{key} has several values: add -m (--multirun) to sweep{as_list}")
             if _head(key) in ("cluster", "store", "out", "mlflow", "timeout"):
                 raise InputError(f"{key} cannot be swept: it is shared by the whole run")
         choices = [_choices(item) for item in overrides.values()]
@@ -111,15 +117,16 @@ def _head(key: str) -> str:
 def _parse(word: str) -> Override:
     key, equals, text = word.partition("=")
     if not equals or word.startswith("~"):
-        from ..cli import COMMANDS
-
         raise InputError(f"'{word}' is neither key=value nor a command ({', '.join(COMMANDS)})")
     parser = OverridesParser.create()
     try:
         return parser.parse_override(word)
     except HydraException as error:
         if text.startswith(("[", "{", "range(", "choice(")):
-            raise InputError(f"cannot read '{word}': {str(error).splitlines()[0]}") from error
+            raise InputError(
+                f"cannot read '{word}' ({str(error).splitlines()[0]}): close every bracket, and"
+                " put the whole key=value in quotes"
+            ) from error
     # Paths and filters hold characters that Hydra's grammar would want quoted twice.
     try:
         override = parser.parse_override(f"{key}=text")

@@ -30,7 +30,7 @@ def _adapter(model: Any) -> TypeAdapter:
 
 def _describe(error: ValidationError, values: Any, prefix: str) -> str:
     # Of a union's complaints, one about the value says more than one about the type.
-    problem = min(error.errors(), key=lambda each: each["type"].endswith("_type"))
+    problem = min(error.errors(), key=lambda e: (e["type"].endswith("_type"), "[key]" in e["loc"]))
     message = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
     path = []
     for step in problem["loc"]:  # it also holds the names of union members, which are not keys

@@ -46,10 +46,16 @@ def write_report(
     what = f"Controls (with {ratio:g} cases for each)" if ratio != 1 else solve
     table = _table(rows, solve, f"{what} for a power of {target:g} at alpha = {cell.alpha:g}")
     print_table(table)
-    settings = ", ".join(f"{k}={v}" for k, v in cell.simulator.settings.items() if k != solve)
+    settings = ", ".join(
+        f"{k}={v}" for k, v in cell.simulator.settings.items() if k != solve and v is not None
+    )
     methods = [solution.curve[0].cell.method.description for solution in solutions]
-    notes = [f"Simulator: {settings}.", cell.simulator.description, *methods]
-    notes += _simulator_notes(solutions)
+    notes = [
+        *_simulator_notes(solutions),
+        cell.simulator.description,
+        f"Its options: `{settings}`.",
+    ]
+    notes += methods
     write_page(
         folder,
         "mesobench: sample size",

@@ -1,5 +1,6 @@
 """Everything that a run of studies leaves behind."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -20,12 +21,14 @@ from .summary import Summary, paired_differences, parameters, summary_frame
 from .tables import TextTable, print_table, write_csv
 from .tracking import Run
 
-RULES = (
-    "Intervals are Wilson's for rates and Student's for means. A cell agrees with its published value"
-    " when the 95% interval of their difference, built from both studies' intervals, holds zero;"
-    " about one cell in twenty differs by chance. A type I error exceeds its level when a"
-    " one-sided binomial test says so at 0.05, Holm-corrected over the study's cells. Failed"
-    " replicates are counted and left out of the estimates."
+_RULES = (
+    "Intervals are Wilson's for rates and Student's for means. Failed replicates are counted and"
+    " left out of the estimates. A type I error exceeds its level when a one-sided binomial test"
+    " says so at 0.05, Holm-corrected over the study's cells."
+)
+_AGREEMENT = (
+    "A cell agrees with its published value when the 95% interval of their difference, built from"
+    " both studies' intervals, holds zero; about one cell in twenty differs by chance."
 )
 _LEADING = ["replicate", "p_value", "seconds", "error"]
 
@@ -42,7 +45,11 @@ def write_report(summaries: Sequence[Summary], folder: Path) -> list[Run]:
     for summary in summaries:
         study = summary.section.study
         tables = study_tables(summary)
-        for table in tables:
+        # Several studies would flood a terminal, so there only a paper's own tables are printed.
+        compared = [
+            x for x, layout in zip(tables, summary.layouts, strict=False) if layout.compares
+        ]
+        for table in compared if compared and len(summaries) > 1 else tables:
             print_table(table)
         figures = list(study_figures(summary))
         # Curves sum up the tables behind them; a paper's table is itself the result.
@@ -50,9 +57,18 @@ def write_report(summaries: Sequence[Summary], folder: Path) -> list[Run]:
         blocks = [*filter(None, [study.description]), *results, *_example(summary)]
         chapters.append(Chapter(study.title or "Results", blocks))
         runs += _runs(summary, [str(path.resolve()) for path in _files(results, folder)])
+    if agreement := "\n".join(filter(None, map(_agreement, summaries))):
+        print(f"\n{agreement}")
     chapters.append(Chapter("How to read this", list(_explanations(summaries))))
     write_page(folder, "mesobench: simulation results", chapters)
     return runs
+
+
+def _agreement(summary: Summary) -> str:
+    verdicts = Counter(entry.verdict for entry in summary.entries.values())
+    judged = verdicts["agrees"] + verdicts["differs"]
+    text = f"{summary.section.name}: {verdicts['agrees']} of {judged} cells agree with the paper."
+    return text if judged else ""
 
 
 def _write_replicates(summaries: Sequence[Summary], path: Path) -> None:
@@ -82,7 +98,9 @@ def _example(summary: Summary) -> Iterator[Block]:
 
 
 def _explanations(summaries: Sequence[Summary]) -> Iterator[Block]:
-    yield RULES
+    yield _RULES
+    if any(entry.published for summary in summaries for entry in summary.entries.values()):
+        yield _AGREEMENT
     measured = [each for summary in summaries for each in summary.measured.values()]
     machines = sorted(
         {name for each in measured for name in each.rows["hardware"].dropna().unique()}
@@ -93,8 +111,14 @@ def _explanations(summaries: Sequence[Summary]) -> Iterator[Block]:
             "Seconds are those of one method, its per-subject stage included, after warm-up, on"
             f" {' and '.join(machines)}.{mixed}"
         )
-    components = {c.name: c for each in measured for c in (each.cell.simulator, each.cell.method)}
-    yield from (each.description for each in components.values())
+    kinds = defaultdict(list)
+    for component in (c for each in measured for c in (each.cell.simulator, each.cell.method)):
+        kinds[component.name].append(component)
+    for components in kinds.values():
+        first, *others = (each.settings for each in dict.fromkeys(components))
+        fixed = [key for key in first if all(other.get(key) == first[key] for other in others)]
+        listed = ", ".join(f"{k}={first[k]}" for k in fixed if k != "name" and first[k] is not None)
+        yield components[0].description + (f" Throughout, `{listed}`." if listed else "")
 
 
 def _files(blocks: Sequence[Block], folder: Path) -> Iterator[Path]:

@@ -7,6 +7,10 @@ from .summary import OTHER_HARDWARE, Entry, Summary
 from .tables import Line, TextTable, show
 
 _DEFAULT_MEASURES = ("rejection", "size_diff", "edge_precision", "edge_recall", "seconds")
+_DEFINITIONS = {
+    "size_diff": "Size diff is the strongest finding's error in node count.",
+    "edge_precision": "Precision is over the replicates with a significant finding.",
+}
 
 
 def study_tables(summary: Summary) -> list[TextTable]:
@@ -25,8 +29,8 @@ def _default_layout(summary: Summary) -> Layout:
     shown = [measure for measure in wanted if names[measure]] or wanted[:1]
     return Layout(
         slug(section.name, "table"),
-        section.study.title or "Results",
-        "",
+        section.study.title or "Estimates",
+        " ".join(_DEFINITIONS.get(measure, "") for measure in shown).strip(),
         ["scenario", "method"],
         [" or ".join(names[measure]).replace("_", " ") or measure for measure in shown],
         [
@@ -65,14 +69,16 @@ def _lines(entry: Entry | None) -> list[Line]:
     if math.isnan(value.estimate):
         lines = [Line("not applicable" if entry.note else "–")]
     else:
-        lines = [Line(_with_interval(entry))]
+        text = _with_interval(entry)
+        lines = [Line(text, brief=text.partition(" ")[0])]
     if 0 < value.replicates < entry.cell.replicates - entry.failed:
         lines.append(Line(f"from {value.replicates:,}"))
     if entry.published:
         verdict = f"on {OTHER_HARDWARE}" if entry.verdict == OTHER_HARDWARE else entry.verdict
         theirs = entry.published.estimate
-        text = f"published {f'{theirs:.3f}' if entry.is_rate else show(theirs)} {verdict}"
-        lines.append(Line(text.strip(), entry.verdict))
+        number = f"{theirs:.3f}" if entry.is_rate else show(theirs)
+        brief = f"({number})" + "*" * (verdict == "differs")
+        lines.append(Line(f"published {number} {verdict}".strip(), entry.verdict, brief))
     if entry.level == "exceeds":
         lines.append(Line("exceeds its level", "exceeds"))
     if entry.failed:

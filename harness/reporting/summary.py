@@ -17,6 +17,7 @@ from .estimates import UNKNOWN, Estimate, agrees, exceeds_level, mean, paired_di
 from .measures import Measured, measure_cells
 
 OTHER_HARDWARE = "other hardware"
+_LEAST_TO_JUDGE = 10
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _compare(name: str, ours: Estimate, slot: Slot | None) -> tuple[Estimate | N
         return mean(slot.published, math.nan, n), OTHER_HARDWARE
     else:
         theirs = rate(slot.published, n)
-    if math.isnan(ours.lower):
+    if ours.replicates < _LEAST_TO_JUDGE:
         return theirs, ""
     return theirs, "agrees" if agrees(ours, theirs) else "differs"
 

@@ -15,12 +15,18 @@ from rich.text import Text
 
 from .latex import longtable
 
+_SHORTENED = (
+    "Shortened to fit: the report has the intervals. Published values are in brackets, with * where"
+    " ours differ."
+)
 _COLOURS = {"agrees": "green", "differs": "yellow", "exceeds": "red", "failed": "red"}
 
 
 class Line(NamedTuple):
     text: str
     mood: str = ""
+    brief: str = ""
+    """In place of `text`, where a terminal is too narrow."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +58,34 @@ def print_table(table: TextTable) -> None:
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = 240
-    tall = any(len(cell) > 1 for row in table.rows for cell in row)
-    drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, leading=int(tall))
+    drawn, note = _drawn(table, brief=False), table.note
+    too_wide = (
+        console.measure(drawn, options=console.options.update(width=9999)).maximum > console.width
+    )
+    if too_wide and any(line.brief for row in table.rows for cell in row for line in cell):
+        drawn, note = _drawn(table, brief=True), f"{note} {_SHORTENED}"
+    console.print(Text(f"\n{table.title}", "bold"), drawn)
+    if note:
+        console.print(Text(note, "dim"))
+
+
+def _drawn(table: TextTable, brief: bool) -> Table:
+    def text(line: Line) -> Text:
+        return Text((brief and line.brief) or line.text, _COLOURS.get(line.mood, ""))
+
+    tall = not brief and any(len(cell) > 1 for row in table.rows for cell in row)
+    drawn = Table(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        leading=int(tall),
+        padding=(0, 1 - brief),
+        pad_edge=False,
+    )
     for label in table.header:
         drawn.add_column(Text(label), overflow="fold")
     for row in table.rows:
-        lines = ([Text(line.text, _COLOURS.get(line.mood, "")) for line in cell] for cell in row)
-        drawn.add_row(*(Text("\n").join(cell) for cell in lines))
-    console.print(Text(f"\n{table.title}", "bold"), drawn)
-    if table.note:
-        console.print(Text(table.note, "dim"))
+        drawn.add_row(*(Text("\n").join(map(text, cell)) for cell in row))
+    return drawn
 
 
 def write_table(table: TextTable, folder: Path) -> None:

@@ -2,13 +2,16 @@
 
 import functools
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
+_unsaid = threading.Lock()
 
-@functools.cache
+
 def say_compiling() -> None:
-    print("Compiling numba kernels; later runs load them from a cache.", file=sys.stderr)
+    if _unsaid.acquire(blocking=False):  # once, though every worker's thread asks
+        print("Compiling numba kernels; later runs load them from a cache.", file=sys.stderr)
 
 
 on_compile: Callable[[], None] = say_compiling

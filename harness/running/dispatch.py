@@ -75,7 +75,9 @@ class _Backlog:
         self.finished += len(rows)
 
 
-def compute_missing(cells: Iterable[Cell], store: Store, pools: LazyPool) -> int:
+def compute_missing(
+    cells: Iterable[Cell], store: Store, pools: LazyPool, title: str = "Tests"
+) -> int:
     """Bring every cell's rows into the store, and say how many had to be computed."""
     groups = defaultdict(list)
     for cell in cells:
@@ -88,7 +90,7 @@ def compute_missing(cells: Iterable[Cell], store: Store, pools: LazyPool) -> int
         return 0
     pool, failures = pools.get(), Counter[str]()
     done = in_flight = 0
-    with ProgressBar("Tests", total) as bar:
+    with ProgressBar(title, total) as bar:
         while done < total:
             seconds_left = _seconds_left(backlogs)
             while in_flight < _QUEUED_PER_WORKER * max(pool.workers, 1):

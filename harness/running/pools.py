@@ -89,18 +89,14 @@ def one_thread() -> contextlib.AbstractContextManager:
 class LazyPool(contextlib.ExitStack):
     """One cluster for a whole run, started only if something is not in the store."""
 
-    def __init__(
-        self, cluster: Cluster, timeout: float, on_start: Callable[[], None] | None = None
-    ) -> None:
+    def __init__(self, cluster: Cluster, timeout: float) -> None:
         super().__init__()
-        self._cluster, self._timeout, self._on_start = cluster, timeout, on_start
+        self._cluster, self._timeout = cluster, timeout
         self._pool: Pool | None = None
 
     def get(self) -> Pool:
         if self._pool is None:
             self._pool = self.enter_context(self._open())
-            if self._on_start is not None:
-                self._on_start()
         return self._pool
 
     @contextlib.contextmanager

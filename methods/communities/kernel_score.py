@@ -31,7 +31,7 @@ class KernelResult:
     bandwidths: np.ndarray = field(default_factory=lambda: np.empty(0))
     scores: np.ndarray = field(default_factory=lambda: np.empty(0))
     """The standardised score at each bandwidth. Empty if no two subjects differ."""
-    null: np.ndarray | None = None
+    null: np.ndarray | None = field(default=None, repr=False)
 
 
 @checked

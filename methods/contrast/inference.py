@@ -1,7 +1,7 @@
 """The permutation test of contrast subgraphs, which repeats the search under each permutation."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -41,7 +41,7 @@ class ContrastSubgraph:
 class ContrastResult:
     p_value: float
     statistic: float
-    null: np.ndarray
+    null: np.ndarray = field(repr=False)
     subgraphs: tuple[ContrastSubgraph, ...]
     """The strongest first: each direction's best, and any others that are significant."""
     design: Design

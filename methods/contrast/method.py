@@ -85,7 +85,7 @@ class Contrast:
                 found.p_value,
                 found.extraction.objective,
                 found.edges,
-                f"denser in {found.denser_in}",
+                f"denser in {test.design.group_names[found.sign > 0]}",
                 {"frequency": found.frequency[found.nodes]},
             )
             for found in test.subgraphs

@@ -1,7 +1,7 @@
 """The adaptive sum of powered scores: is any edge related to the outcome?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any
 
@@ -25,7 +25,7 @@ class ASPUResult:
     p_value: float
     statistic: float
     """The least of `p_values`."""
-    null: np.ndarray
+    null: np.ndarray = field(repr=False)
     """The least p-value over the powers, under each permutation."""
     statistics: np.ndarray
     """The sum of the scores to each of `powers`; for infinity, the largest absolute score."""

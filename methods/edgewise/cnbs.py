@@ -1,7 +1,7 @@
 """The constrained network-based statistic: mean edge statistics between given groups of nodes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, Literal
 
@@ -28,7 +28,7 @@ class CNBSResult:
     p_value: float
     statistic: float
     """The largest standardised mean."""
-    null: np.ndarray | None
+    null: np.ndarray | None = field(repr=False)
     """The same under each permutation; None when the false discovery rate is controlled."""
     findings: tuple[Finding, ...]
     """Every pair of networks that has edges, the strongest first, with its adjusted p-value."""

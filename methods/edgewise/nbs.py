@@ -1,7 +1,7 @@
 """The network-based statistic: connected components of the edges beyond a threshold."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +21,7 @@ from .wording import describe, direction
 Size = Literal["extent", "intensity"]
 
 _DEFAULT_P = 0.01
+_SURELY_A_P_VALUE = 0.05
 _EXPLORED_P = (0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0001)
 
 
@@ -29,7 +30,7 @@ class NBSResult:
     p_value: float
     statistic: float
     """The size of the largest component; 0 if no edge passes the threshold."""
-    null: np.ndarray
+    null: np.ndarray = field(repr=False)
     components: tuple[Finding, ...]
     """The largest first, each with its family-wise p-value."""
     threshold: float
@@ -60,7 +61,7 @@ def nbs_test(
     Edges must exceed `threshold` (t, or F), or have a p-value below `threshold_p`; with neither,
     below 0.01. Extent counts a component's edges, and intensity sums their excess.
     """
-    _refuse_both(threshold, threshold_p)
+    _check_thresholds(threshold, threshold_p)
     model = fit_edges(networks, outcome, covariates, blocks, alternative, variance)
     cut = model.threshold(threshold_p or _DEFAULT_P) if threshold is None else float(threshold)
     if cut <= 0:
@@ -84,9 +85,11 @@ def nbs_test(
     )
 
 
-def _refuse_both(threshold: float | None, threshold_p: float | None) -> None:
+def _check_thresholds(threshold: float | None, threshold_p: float | None) -> None:
     if threshold is not None and threshold_p is not None:
         raise InputError("give threshold or threshold_p, not both")
+    if threshold is not None and threshold <= _SURELY_A_P_VALUE:
+        raise InputError(f"threshold is a t or F; for a p-value write threshold_p={threshold:g}")
 
 
 def _measure(
@@ -115,7 +118,7 @@ class NBS:
     stop_after: Count | None = None
 
     def __post_init__(self) -> None:
-        _refuse_both(self.threshold, self.threshold_p)
+        _check_thresholds(self.threshold, self.threshold_p)
 
     def __call__(self, cohort: Cohort, rng: np.random.Generator) -> Result:
         seed = int(rng.integers(2**63))

@@ -1,7 +1,7 @@
 """The result of the tests that give every edge its own adjusted p-value."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,7 +19,7 @@ class EdgeResult:
     """The smallest adjusted p-value."""
     statistic: float
     """The largest score."""
-    null: np.ndarray | None
+    null: np.ndarray | None = field(repr=False)
     """The largest score under each permutation, where that is what the test compares with."""
     finding: Finding
     """The significant edges, strongest first; the strongest alone if none is significant."""

@@ -23,7 +23,7 @@ def direction(model: EdgeModel, edges: np.ndarray) -> str:
     if model.design.kind == "a model term":
         up, down = "positive coefficient", "negative coefficient"
     if model.design.levels:
-        first, second = model.design.levels
+        first, second = model.design.group_names
         up, down = f"{second} > {first}", f"{first} > {second}"
     n_up, n_down = np.sum(model.observed[edges] > 0), np.sum(model.observed[edges] < 0)
     if n_up and n_down:

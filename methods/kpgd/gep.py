@@ -2,7 +2,7 @@
 permutes subjects instead, because real edges are not exchangeable."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -25,7 +25,7 @@ _BATCH_VALUES = 2**21
 class GEPResult:
     p_value: float
     statistic: float
-    null: np.ndarray
+    null: np.ndarray = field(repr=False)
 
 
 @checked

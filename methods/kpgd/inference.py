@@ -1,7 +1,7 @@
 """K-partite graph detection: dense subnetworks of -log p, their parts, and a test of each claim."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
@@ -46,7 +46,7 @@ class Subnetwork:
 class KPGDResult:
     p_value: float
     statistic: float
-    null: np.ndarray
+    null: np.ndarray = field(repr=False)
     subnetworks: tuple[Subnetwork, ...]
     """The first one found, significant or not, then further significant ones."""
     model: EdgeModel

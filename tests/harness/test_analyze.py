@@ -131,3 +131,36 @@ def test_swept_filters_stay_out_of_mlflow_and_keep_their_own_figures(run, cohort
     stored = (tmp_path / "outputs/mlflow.db").read_bytes()
     assert b"model 2" in stored and b"<43.21" not in stored and b"people.tsv" not in stored
     assert len(list(tmp_path.glob("out/figures/*_null*.svg"))) == 2
+
+
+def own_method(folder, body):
+    (folder / "method").mkdir()
+    (folder / "method/mine.yaml").write_text("_target_: mine.test")
+    (folder / "mine.py").write_text(f"import pickle\ndef test(cohort, rng):\n    {body}\n")
+    return [*DATA, "--config-dir", ".", "data.outcome=group", "method=mine"]
+
+
+@pytest.mark.parametrize("key", ["covariates", "blocks"])
+def test_a_method_that_ignores_the_design_is_not_reported_as_adjusted(run, cohort, tmp_path, key):
+    words = own_method(tmp_path, "return 0.5")
+    run(*words)
+    assert f"ignores cohort.{key}" in run(*words, f"data.{key}=site", status=2)
+
+
+@pytest.mark.parametrize(
+    "use", ["cohort.covariates", "vars(cohort)", "pickle.loads(pickle.dumps(cohort))"]
+)
+def test_a_method_may_reach_the_covariates_in_any_way(run, cohort, tmp_path, use):
+    run(*own_method(tmp_path, f"{use}; return 0.5"), "data.covariates=age")
+    assert pd.read_csv("out/findings.csv")["p_value"].item() == 0.5
+
+
+def test_a_failure_names_the_line_of_the_users_file(run, cohort, tmp_path):
+    assert "mine.py, line 3" in run(*own_method(tmp_path, "return cohort.typo"), status=1)
+
+
+def test_a_constant_covariate_is_not_reported_as_an_adjustment(run, cohort, tmp_path):
+    cohort.assign(sex=1).to_csv(tmp_path / "people.tsv", sep="\t", index=False)
+    output = run(*DATA, "data.outcome=group", "data.covariates=sex", "method=mdmr")
+    assert "Read 24 networks of 8 regions." in output
+    assert "sex (the same for everyone" in (tmp_path / "out/report.html").read_text()

@@ -1,7 +1,13 @@
+import re
+
 import pytest
 import yaml
 
-from mesobench.harness.cli import CONF, main
+from mesobench.cohorts.reading.options import DataOptions
+from mesobench.harness.cli import main
+from mesobench.harness.commands import analyze, replay, ui
+from mesobench.harness.planning.search_space import SampleSizeSettings
+from mesobench.harness.usage import CONF
 from tests.harness.running import TOY, USER
 
 NBS = ["simulator=edge_gaussian", "method=nbs"]
@@ -26,7 +32,12 @@ NBS = ["simulator=edge_gaussian", "method=nbs"]
         ([*NBS, "simulator.size=500"], "size must be from 2 to n_nodes"),
         ([*NBS, "method.statistic=size"], "must be 'extent' or 'intensity'"),
         ([*NBS, "method.nbs.p0=0.1"], "unknown key 'method.p0'"),
-        ([*NBS, "simulator.snr=1,2"], "add --multirun"),
+        ([*NBS, "simulator.snr=1,2"], "add -m"),
+        ([*NBS, "snr=1"], "simulator.KEY"),
+        ([*NBS, "method.threshold=0.01"], "threshold_p=0.01"),
+        (["simulator=edge_gaussian", "method=mine"], "--config-dir"),
+        (["analyze", "outcome=group"], "did you mean data.outcome?"),
+        (["analyze", "data.covariates=[age,"], "in quotes"),
         ([*NBS, "-m", "seed=range(0,1000000)"], "at most 10,000 combinations"),
         ([*NBS, "data.networks=x"], "uses no cohort"),
         (["method=nbs"], "both simulator=... and method=..."),
@@ -114,3 +125,26 @@ def test_help_lists_commands_and_groups(capsys):
         main(["--help"])
     output = capsys.readouterr().out
     assert all(word in output for word in ("samplesize", "jensen_logistic", "slurm", "replicates"))
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [
+        ("analyze", analyze.AnalyzeSettings),
+        ("samplesize", SampleSizeSettings),
+        ("replay", replay.ReplaySettings),
+        ("ui", ui.UiSettings),
+    ],
+)
+def test_a_commands_help_has_its_keys(capsys, command, settings):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    output = capsys.readouterr().out
+    assert set(settings.model_fields) <= set(re.findall(r"(?m)^  (\w+)", output))
+    assert set(re.findall(r" data\.([a-z_]+)", output)) <= set(DataOptions.__dataclass_fields__)
+
+
+@pytest.mark.parametrize("words", [["simulate", NBS[0]], ["replay", *NBS], ["check", NBS[1]]])
+def test_cfg_prints_and_does_nothing_else(run, tmp_path, words):
+    assert yaml.safe_load(run(*words, "--cfg"))["seed"] == 0
+    assert not list(tmp_path.iterdir())

@@ -186,3 +186,27 @@ def test_check_finds_what_is_wrong_with_a_method(run, method, failing):
     output = run(*words, status=int(failing is not None))
     failures = [line[6:19].strip() for line in output.splitlines() if line.startswith("FAIL")]
     assert failures == ([failing] if failing else [])
+
+
+def test_check_notes_a_method_that_needs_numbered_groups(run):
+    assert "note  labels" in run("check", "--config-dir", USER, "method=t_test", "replicates=300")
+    assert "ok    labels" in run("check", "method=mdmr", "replicates=30")
+
+
+def test_a_few_replicates_get_no_verdict(run):
+    assert "agree" not in run(*STUDY, "replicates=9")
+    assert summary()["verdict"].isna().all() and summary()["published"].notna().any()
+
+
+def test_an_estimate_says_when_it_rests_on_fewer_replicates(run):
+    sizes = ["simulator.n_nodes=12", "simulator.size=6", "simulator.snr=0.55"]
+    run("simulator=edge_gaussian", *sizes, "method=max_t", "replicates=30")
+    count = summary().xs("edge_precision", level="measure")["replicates"].item()
+    assert 0 < count < 30
+    assert pd.read_csv("out/tables/custom_table.csv")["edge precision"][0].endswith(f"from {count}")
+
+
+def test_a_misspelt_measure_is_named(run):
+    table = "{name:t,title:T,rows:[method],columns:[{measure:secnds}]}"
+    output = run(*TOY, "method=t_test", "replicates=2", f"study.tables=[{table}]")
+    assert "No replicate gave the measure secnds" in output

@@ -94,7 +94,8 @@ def test_a_larger_sample_is_new_subjects_like_the_pilots_and_says_so():
     slopes = np.polyfit(cohort.covariates[0].astype(float), edges, 1)[0]
     assert slopes == pytest.approx(np.polyfit(age, real, 1)[0], abs=0.04)
     assert "low-rank" in Plasmode(pilot=pilot, n_per_group=(50, 51)).note
-    assert not Plasmode(pilot=pilot, n_per_group=50).note
+    note = Plasmode(pilot=pilot, n_per_group=50).note
+    assert "100 subjects and 12 regions" in note and "low-rank" not in note
     assert "synthetic" in Plasmode().note
 
 

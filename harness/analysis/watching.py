@@ -1,0 +1,37 @@
+"""Whether a method looked at what the report will say that it adjusted for."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+from ...cohorts import Cohort, NotApplicable
+
+_WHOLE = ("__dict__", "__reduce_ex__")
+"""What a method reads when it takes all fields at once, or pickles them."""
+
+
+class _Watched(Cohort):
+    __slots__ = ("read",)
+    read: set[str]
+
+    def __new__(cls, *args: Any, **fields: Any) -> Self:
+        cohort = super().__new__(cls)
+        object.__setattr__(cohort, "read", set())
+        return cohort
+
+    def __getattribute__(self, name: str) -> Any:
+        object.__getattribute__(self, "read").add(name)
+        return object.__getattribute__(self, name)
+
+
+def heeding_the_design(method: Callable[..., Any]) -> Callable[..., Any]:
+    """The method, refused if it answers without reading the cohort's covariates or blocks."""
+
+    def call(cohort: Cohort, *arguments: Any) -> Any:
+        watched = _Watched(**vars(cohort))
+        result = method(watched, *arguments)
+        for field in ("covariates", "blocks"):
+            if getattr(cohort, field) is not None and not {field, *_WHOLE} & watched.read:
+                raise NotApplicable(f"the method ignores cohort.{field}, so its p is not adjusted")
+        return result
+
+    return call
