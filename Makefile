@@ -3,11 +3,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PACKAGES := cohorts simulators methods harness
+# What `make tables key=value` passes on.
+GIVEN := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
+KEYS := $(filter-out PYTHON VENV,$(GIVEN))
 
 .PHONY: tables install test lint benchmarks
 
 tables: install
-	$(BIN)/mesobench $(filter-out PYTHON=% VENV=%,$(MAKEOVERRIDES))
+	$(BIN)/mesobench $(foreach key,$(KEYS),'$(key)=$(subst ','\'',$($(key)))')
 
 install: $(VENV)/.installed
 

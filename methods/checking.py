@@ -42,8 +42,11 @@ def _adapter(annotation: Any) -> TypeAdapter:
 def as_networks(networks: ArrayLike) -> np.ndarray:
     """Subjects x nodes x nodes, finite and symmetric off the diagonal, and not copied."""
     stack = _as_square("networks", networks, "subjects x nodes x nodes")
-    with np.errstate(invalid="ignore"):  # any one subject's fault shows in the sum
-        _check_edges("networks", np.add.reduce(stack, dtype=float))
+    # Any subject's fault shows in the sum, and unequal weights keep two from cancelling.
+    weights = np.sqrt(np.arange(1, len(stack) + 1))
+    _check_edges(
+        "networks", np.einsum("s,sij->ij", weights, stack, casting="same_kind", dtype=float)
+    )
     return stack
 
 
@@ -54,13 +57,18 @@ def as_matrix(name: str, matrix: ArrayLike, axes: str = "nodes x nodes") -> np.n
     return square
 
 
-def _as_square(name: str, values: ArrayLike, axes: str) -> np.ndarray:
+def as_numbers(name: str, values: ArrayLike) -> np.ndarray:
     try:
         array = np.asarray(values)
-        array = array if array.dtype.kind in "biuf" else array.astype(float)
+        return array if array.dtype.kind in "biuf" else array.astype(float)
     except (TypeError, ValueError):
-        raise InputError(f"{name} must be numbers of one size, {axes}") from None
-    if array.ndim != len(axes.split(" x ")) or not array.shape[-1] == array.shape[-2] > 1:
+        raise InputError(f"{name} must be numbers, in rows of one size") from None
+
+
+def _as_square(name: str, values: ArrayLike, axes: str) -> np.ndarray:
+    array = as_numbers(name, values)
+    right_axes = array.ndim == len(axes.split(" x ")) and array.size > 0
+    if not (right_axes and array.shape[-1] == array.shape[-2] > 1):
         raise InputError(f"{name} must be {axes}; got shape {array.shape}")
     return array
 
@@ -71,5 +79,5 @@ def _check_edges(name: str, scratch: np.ndarray) -> None:
     if not np.isfinite(largest):
         entry = tuple(np.argwhere(~np.isfinite(scratch))[0].tolist())
         raise InputError(f"{name} must be finite; entry {entry} is not")
-    if (scratch - scratch.T).max() > 1e-5 * largest + 1e-12:  # single precision leaves as much
+    if (scratch - scratch.T).max() > 1e-5 * largest:  # single precision leaves as much
         raise InputError(f"{name} must be symmetric")

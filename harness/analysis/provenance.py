@@ -10,7 +10,7 @@ from ..reporting.page import Block
 from ..reporting.tables import TextTable
 from ..reporting.tracking import Run
 from ..running.calling import stage_of
-from ..running.component import prose
+from ..running.component import listed, prose
 from ..running.identity import digest
 from .testing import Outcome
 
@@ -30,23 +30,18 @@ def methods_text(outcomes: Sequence[Outcome], settings: Settings) -> Iterator[Bl
     yield from dict.fromkeys(method.description for method in methods.values())
     yield f"The level was {settings.alpha:g} and the random seed {settings.seed}."
     rows = [
-        (label, _listed(method.settings), _preparation(stage_of(method.build())))
+        (label, listed(method.stated), _preparation(stage_of(method.build())))
         for label, method in methods.items()
     ]
     frame = pd.DataFrame(rows, columns=["Method", "Settings", "Each subject's network"])
     yield TextTable.of("settings", "Settings", frame)
 
 
-def _listed(options: dict[str, Any]) -> str:
-    listed = (f"{key} = {x}" for key, x in options.items() if key != "name" and x is not None)
-    return ", ".join(listed) or "none"
-
-
 def _preparation(stage: Any) -> str:
     """What became of negative weights: only a per-subject stage changes a network."""
     if stage is None:
         return "Passed to the method as it is, negative weights included."
-    return f"{prose(stage)} Here {_listed(vars(stage))}.".replace("`", "")
+    return f"{prose(stage)} Here {listed(vars(stage))}.".replace("`", "")
 
 
 def tracked_runs(experiment: str, outcomes: Sequence[Outcome], seed: int) -> Iterator[Run]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-from ...cohorts import Cohort, NotApplicable
+from ...cohorts import Cohort, NotApplicable, Result
 
 _WHOLE = ("__dict__", "__reduce_ex__")
 """What a method reads when it takes all fields at once, or pickles them."""
@@ -24,11 +24,13 @@ class _Watched(Cohort):
 
 
 def heeding_the_design(method: Callable[..., Any]) -> Callable[..., Any]:
-    """The method, refused if it answers without reading the cohort's covariates or blocks."""
+    """The method, refused if it gives a p-value without reading the covariates or blocks."""
 
     def call(cohort: Cohort, *arguments: Any) -> Any:
         watched = _Watched(**vars(cohort))
         result = method(watched, *arguments)
+        if isinstance(result, Result) and result.p_value is None:
+            return result
         for field in ("covariates", "blocks"):
             if getattr(cohort, field) is not None and not {field, *_WHOLE} & watched.read:
                 raise NotApplicable(f"the method ignores cohort.{field}, so its p is not adjusted")

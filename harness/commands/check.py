@@ -107,7 +107,8 @@ def _relabel(cell: Cell) -> Iterator[Verdict]:
     """Simulators number their groups, where a cohort from files names them."""
     replicate = Replicate(cell.simulator, cell.seed, 0)
     cohort, expected = replicate.simulation.cohort, replicate.run(cell.method)[0].p_value
-    if expected is None or not np.array_equal(np.unique(cohort.outcome), [0, 1]):
+    numbered = np.ndim(cohort.outcome) == 1 and np.array_equal(np.unique(cohort.outcome), [0, 1])
+    if expected is None or not numbered:
         return
     named = pd.Categorical.from_codes(np.asarray(cohort.outcome, int), ["first", "second"])
     renamed = dataclasses.replace(cohort, outcome=named)

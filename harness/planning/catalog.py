@@ -17,11 +17,12 @@ from ...cohorts import InputError
 from ..usage import CONF
 
 
-def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+def unknown(what: str, name: object, known: Iterable[str], *more: str) -> InputError:
     names = sorted(known)
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f" (did you mean {close[0]}?)" if close else ""
-    return InputError(f"unknown {what} '{name}'{hint}; allowed: {', '.join(names) or 'none'}")
+    allowed = ", ".join([*names, *more]) or "none"
+    return InputError(f"unknown {what} '{name}'{hint}; allowed: {allowed}")
 
 
 class Catalog:
@@ -37,8 +38,7 @@ class Catalog:
         files = [file for root in (CONF, *self.folders) for file in (root / group).glob("*.yaml")]
         matches = sorted({file for file in files if file.stem == name})
         if not matches:
-            error = unknown(group, name, {file.stem for file in files})
-            raise InputError(f"{error}; your own need --config-dir")
+            raise unknown(group, name, {file.stem for file in files}, "or yours in --config-dir")
         if len(matches) > 1:  # Hydra would silently take the packaged one
             raise InputError(f"{' and '.join(map(str, matches))} share a name: rename yours")
         return matches[0]

@@ -59,9 +59,8 @@ class Job:
             if _head(key) not in groups and key not in model.model_fields:
                 if "data" in groups and key in DataOptions.__dataclass_fields__:
                     raise InputError(f"unknown key '{key}' (did you mean data.{key}?)")
-                error = unknown("key", key, [*groups, *model.model_fields])
                 options = [f"{group}.KEY" for group in ("simulator", "method") if group in groups]
-                raise InputError(", ".join([str(error), *options]))
+                raise unknown("key", key, [*groups, *model.model_fields], *options)
         return validate(model, self.common(), "")
 
     def cluster(self) -> Cluster:

@@ -16,7 +16,7 @@ def longtable(caption: str, header: Sequence[str], rows: Sequence[Sequence[Cell]
     table = [[[label] for label in header], *rows]
     column = r"p{\dimexpr %.3f\linewidth-2\tabcolsep}"
     head = rf"\toprule\relax {_row(table[0])} \midrule"
-    yield r"% Needs \usepackage{booktabs,longtable}."
+    yield r"% Needs \usepackage{booktabs,longtable}; rare symbols may need amssymb and fontenc."
     yield r"{\scriptsize\tabcolsep=2pt \hyphenpenalty=10000 \exhyphenpenalty=10000"
     yield rf"\begin{{longtable}}{{{''.join(column % share for share in _shares(table))}}}"
     yield rf"\caption{{{_escape(caption)}}} \\"

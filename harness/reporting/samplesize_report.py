@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 
 from ..planning.search import Answer, Axis
+from ..running.component import listed
 from ..running.identity import digest
 from .drawing import GREY, Picture, add_legend, panels, picture, style
 from .estimates import UNKNOWN
@@ -46,9 +47,7 @@ def write_report(
     what = f"Controls (with {ratio:g} cases for each)" if ratio != 1 else solve
     table = _table(rows, solve, f"{what} for a power of {target:g} at alpha = {cell.alpha:g}")
     print_table(table)
-    settings = ", ".join(
-        f"{k}={v}" for k, v in cell.simulator.settings.items() if k != solve and v is not None
-    )
+    settings = listed({key: x for key, x in cell.simulator.stated.items() if key != solve})
     methods = [solution.curve[0].cell.method.description for solution in solutions]
     notes = [
         *_simulator_notes(solutions),

@@ -18,7 +18,6 @@ from .summary import OTHER_HARDWARE, Entry, Summary
 _MAX_PANELS = 12
 _MAX_LINES = 24
 _QUANTILES = 60
-_FEW = 10
 
 
 def study_figures(summary: Summary) -> Iterator[Picture]:
@@ -101,14 +100,19 @@ def _curves(spec: CurveSpec, summary: Summary) -> Iterator[Picture]:
     add_legend(figure, axes)
     only = "".join(f", {factor} {level}" for factor, level in spec.where.items())
     caption = f"{y_label.capitalize()} against {spec.x}{only}, with 95% intervals."
-    if spec.measure.endswith("_precision"):
-        caption += f" A point needs {_FEW} replicates with a significant finding."
+    if (least := _least(spec.measure)) > 1:
+        caption += f" A point needs {least} replicates with a significant finding."
     name = slug(summary.section.name, spec.measure, spec.x, *spec.where.values())
     yield picture(name, caption, figure)
 
 
+def _least(measure: str) -> int:
+    """Precision rests on the replicates with a finding, which may be too few to draw."""
+    return 10 if measure.endswith("_precision") else 1
+
+
 def _draw_curve(axis: Any, factor: str, entries: list[Entry], label: str, index: int) -> None:
-    known = [each for each in entries if each.value.replicates >= min(_FEW, each.cell.replicates)]
+    known = [each for each in entries if each.value.replicates >= _least(each.measure)]
     if known:
         x = [entry.cell.factors[factor] for entry in known]
         centre, _, lower, upper, _ = np.array([entry.value for entry in known]).T

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..planning.cells import Cell
+from ..running.component import listed
 from ..running.identity import digest
 from ..running.pools import one_thread
 from ..running.replicates import Replicate
@@ -115,10 +116,9 @@ def _explanations(summaries: Sequence[Summary]) -> Iterator[Block]:
     for component in (c for each in measured for c in (each.cell.simulator, each.cell.method)):
         kinds[component.name].append(component)
     for components in kinds.values():
-        first, *others = (each.settings for each in dict.fromkeys(components))
-        fixed = [key for key in first if all(other.get(key) == first[key] for other in others)]
-        listed = ", ".join(f"{k}={first[k]}" for k in fixed if k != "name" and first[k] is not None)
-        yield components[0].description + (f" Throughout, `{listed}`." if listed else "")
+        first, *others = (each.stated for each in dict.fromkeys(components))
+        fixed = {key: x for key, x in first.items() if all(o.get(key) == x for o in others)}
+        yield components[0].description + (f" Throughout, `{listed(fixed)}`." if fixed else "")
 
 
 def _files(blocks: Sequence[Block], folder: Path) -> Iterator[Path]:

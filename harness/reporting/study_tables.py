@@ -91,17 +91,18 @@ def _with_interval(entry: Entry) -> str:
     estimate, _, lower, upper, _ = entry.value
     numbers = [estimate] if math.isnan(lower) else [estimate, lower, upper]
     largest = max(map(abs, numbers))
-    places = max(0, 2 - math.floor(math.log10(largest))) if largest else 0
-    first, *ends = (f"{number:z.{3 if entry.is_rate else places}f}" for number in numbers)
+    if entry.is_rate or 1e-4 <= largest < 1e6:
+        places = 3 if entry.is_rate else max(0, 2 - math.floor(math.log10(largest)))
+        first, *ends = (f"{number:z.{places}f}" for number in numbers)
+    else:
+        first, *ends = map(show, numbers)
     return f"{first} [{', '.join(ends)}]" if ends else first
 
 
 def _absent_measures(used: list[Entry], summary: Summary) -> list[str]:
     """A misspelt measure shows only once the methods have said which they have."""
-    known = {name for _, name in summary.entries} | {"rejection"}
-    absent = dict.fromkeys(each.measure for each in used if each.measure not in known)
-    return [
-        f"No replicate gave the measure {name}; they gave {', '.join(sorted(known))}."
-        for name in absent
-        if not name.startswith("rejection_at_")
-    ]
+    known = {name for _, name in summary.entries}
+    rates = ["rejection", *(f"rejection_at_{level:g}" for level in summary.section.study.levels)]
+    absent = dict.fromkeys(each.measure for each in used if each.measure not in {*known, *rates})
+    given = ", ".join(sorted(known))
+    return [f"No replicate gave the measure {name}; they gave {given}." for name in absent]

@@ -15,10 +15,8 @@ from rich.text import Text
 
 from .latex import longtable
 
-_SHORTENED = (
-    "Shortened to fit: the report has the intervals. Published values are in brackets, with * where"
-    " ours differ."
-)
+_SHORTENED = "Shortened to fit: the report has the intervals."
+_BRACKETED = "Published values are in brackets, with * where ours differ."
 _COLOURS = {"agrees": "green", "differs": "yellow", "exceeds": "red", "failed": "red"}
 
 
@@ -62,8 +60,10 @@ def print_table(table: TextTable) -> None:
     too_wide = (
         console.measure(drawn, options=console.options.update(width=9999)).maximum > console.width
     )
-    if too_wide and any(line.brief for row in table.rows for cell in row for line in cell):
+    briefs = [line.brief for row in table.rows for cell in row for line in cell]
+    if too_wide and any(briefs):
         drawn, note = _drawn(table, brief=True), f"{note} {_SHORTENED}"
+        note += f" {_BRACKETED}" * any(brief.startswith("(") for brief in briefs)
     console.print(Text(f"\n{table.title}", "bold"), drawn)
     if note:
         console.print(Text(note, "dim"))

@@ -35,6 +35,12 @@ class Component:
         return shown
 
     @property
+    def stated(self) -> dict[str, Any]:
+        """The options for a report, without those that were left unset."""
+        options = {key: value for key, value in self.settings.items() if key != "name"}
+        return {key: x for key, x in options.items() if x is not None or key in self.given}
+
+    @property
     def note(self) -> str:
         """What a simulator wants said beside its results."""
         return getattr(self.build(), "note", "")
@@ -53,3 +59,7 @@ class Component:
 def prose(documented: object) -> str:
     """A docstring as one paragraph."""
     return " ".join((inspect.getdoc(documented) or "").split())
+
+
+def listed(options: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in options.items()) or "none"

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ...cohorts import InputError
 from ...cohorts.options import Positive
-from ..checking import checked
+from ..checking import as_numbers, checked
 from ..permutation import Seed
 from .spinglass import ground_state
 
@@ -46,7 +46,7 @@ def detect_communities(
 
     A higher `resolution` gives smaller communities. `max_communities` limits spinglass only.
     """
-    matrix = np.ascontiguousarray(network, dtype=float)
+    matrix = np.ascontiguousarray(as_numbers("a network", network), dtype=float)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"a network must be nodes x nodes; got shape {matrix.shape}")
     weights, connected, total = _connected_part(matrix)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ...cohorts import Cohort, InputError, NotApplicable, Result, build_design
 from ...cohorts.exhibits import Exhibit, Plot
-from ..checking import checked
+from ..checking import as_numbers, checked
 from .outcome_model import OutcomeModel, fit_outcome
 from .stage import CommunityMethod
 
@@ -40,7 +40,7 @@ def regression_test(
     """
     from scipy.special import stdtr
 
-    values = np.asarray(predictor, dtype=float)
+    values = as_numbers("the predictor", predictor).astype(float)
     if values.ndim != 1 or not np.isfinite(values).all():
         raise InputError("the predictor must be one finite number per subject")
     design = build_design(outcome, covariates, blocks, n_subjects=len(values))

@@ -14,6 +14,13 @@ def call(name, networks=NETWORKS, **options):
     return getattr(methods, f"{name}_test")(networks, GROUPS, rng=0, **lobes, **options)
 
 
+def cancelling():
+    networks = NETWORKS.copy()
+    networks[0, 0, 1] += 1
+    networks[1, 1, 0] += 1
+    return networks
+
+
 def spoilt(value):
     networks = NETWORKS.copy()
     networks[3, 1, 2] = value
@@ -27,6 +34,9 @@ def spoilt(value):
         (spoilt(np.nan), r"finite; entry \(1, 2\)"),
         (spoilt(-np.inf), "finite"),
         (spoilt(9), "symmetric"),
+        (cancelling(), "symmetric"),
+        (1e-14 * spoilt(9), "symmetric"),
+        (NETWORKS[:0], "subjects x nodes x nodes"),
         (NETWORKS[0], "subjects x nodes x nodes"),
         ([*NETWORKS[1:], np.eye(5)], "one size"),
         (np.full((12, 6, 6), "high"), "numbers"),
