@@ -62,7 +62,8 @@ class Plasmode:
             n_subjects, n_nodes, _ = self.pilot.networks.shape
             names = ", ".join(map(str, _columns(self.pilot.covariates, np.arange(1))))
             adjusted = f", and the covariates {names}" if names else ""
-            notes = [f"The pilot has {n_subjects} subjects and {n_nodes} regions{adjusted}."]
+            size = f"{n_subjects} subjects and {n_nodes} regions (in place of n_nodes)"
+            notes = [f"The pilot has {size}{adjusted}."]
         available = N_SUBJECTS if self.pilot is None else len(self.pilot.networks)
         if len(group_labels(self.n_per_group)) > available:
             notes.append(

@@ -16,6 +16,7 @@ from ...cohorts import InputError
 from ..errors import RunError
 from ..planning.request import Request
 from ..planning.schema import Settings
+from ..reporting.dashboard import opening_page
 from ..reporting.tracking import QUIET, Tracker, tracking_uri
 from ..running.guard import Guard
 from .folder import show_config
@@ -36,7 +37,10 @@ def main(request: Request) -> int:
     uri = tracking_uri(settings.store)
     if "MLFLOW_TRACKING_URI" not in os.environ and not (settings.store / "mlflow.db").exists():
         raise InputError(f"store={settings.store} holds no runs yet: run a study, or set store")
-    page = _newest_runs(Tracker(settings.store))
+    try:
+        page = opening_page(Tracker(settings.store).client())
+    except Exception as error:  # MLflow's own errors, and those of every backend under it
+        raise RunError(f"MLflow is not available: {error}") from error
     if uri.startswith("http"):
         _announce(uri.rstrip("/") + page, settings.browser)
         return 0
@@ -63,18 +67,6 @@ def main(request: Request) -> int:
             return 0
         finally:
             guard.close()
-
-
-def _newest_runs(tracker: Tracker) -> str:
-    try:
-        client = tracker.client()
-        experiments = [each.experiment_id for each in client.search_experiments()]
-        newest = client.search_runs(experiments, max_results=1, order_by=["start_time DESC"])
-    except Exception as error:
-        raise RunError(f"MLflow is not available: {error}") from error
-    experiment = newest[0].info.experiment_id if newest else "0"
-    # Without the workflow, the dashboard opens on its GenAI view, which shows no runs.
-    return f"/#/experiments/{experiment}/runs?workflowType=machine_learning"
 
 
 def _answers(port: int) -> bool:

@@ -1,7 +1,7 @@
 """What a search for a sample size leaves behind."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -105,14 +105,17 @@ def _row(solution: Solution, solve: str, target: float, axis: Axis) -> dict[str,
 
 
 def _table(rows: Sequence[dict[str, Any]], solve: str, title: str) -> TextTable:
-    def interval(*values: float) -> str:
-        return "–" if math.isnan(values[0]) else "{} [{}, {}]".format(*map(show, values))
+    def interval(*values: float, form: Callable[[float], str] = show) -> str:
+        return "–" if math.isnan(values[0]) else "{} [{}, {}]".format(*map(form, values))
 
     cells = [
         [
             row["method"],
             interval(row[solve], row["lower"], row["upper"]),
-            interval(*(row[f"type_1_error{end}"] for end in ("", "_lower", "_upper"))),
+            interval(
+                *(row[f"type_1_error{end}"] for end in ("", "_lower", "_upper")),
+                form="{:.3f}".format,
+            ),
             f"{row['replicates']:,}" + (f" ({row['failed']} failed)" if row["failed"] else ""),
             row["note"],
         ]

@@ -65,6 +65,7 @@ def browse(folder):
             )
             page.goto(url)
             expect(page.get_by_text("no effect | liberal").first).to_be_visible(timeout=60_000)
+            expect(page.get_by_text("type_1_error").first).to_be_visible(timeout=60_000)
             page.get_by_text("=1+1 | t_test").first.dispatch_event("click")
             expect(page.get_by_text("power_published").first).to_be_visible(timeout=60_000)
             assert hosts == {"127.0.0.1"}
