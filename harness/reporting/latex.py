@@ -34,6 +34,7 @@ def _row(cells: Sequence[Cell]) -> str:
 
 def _escape(text: str) -> str:
     latex = unicode_to_latex(text.replace("\n", " "), unknown_char_warning=False)
+    latex = re.sub(r"(\[[-\d.e]+,) ", r"\1\\nolinebreak[3] ", latex)  # intervals break last
     return latex.replace("|", r"\textbar{}").replace(r"\_", r"\_\allowbreak{}")
 
 
@@ -42,8 +43,13 @@ def _shares(table: Sequence[Sequence[Cell]]) -> list[float]:
     least, most = [], []
     for cells in zip(*table, strict=True):
         lines = [line for cell in cells for line in cell]
-        least.append(2 + max(map(len, re.split(r"\s|(?<=_)", " ".join(lines)))))
-        most.append(2 + max(map(len, lines)))
+        least.append(2 + max(map(_width, re.split(r"\s|(?<=_)", " ".join(lines)))))
+        most.append(2 + max(map(_width, lines)))
     spare = min(1, max(0, _LINE - sum(least)) / max(1, sum(most) - sum(least)))
     widths = [low + spare * (high - low) for low, high in zip(least, most, strict=True)]
     return [0.99 * width / max(_LINE, sum(widths)) for width in widths]
+
+
+def _width(text: str) -> float:
+    """In digits. Capitals are half as wide again."""
+    return len(text) + sum(map(str.isupper, text)) / 2

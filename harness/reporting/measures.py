@@ -118,8 +118,11 @@ def _within_range(name: str, value: Estimate) -> Estimate:
 
 def _unpack(texts: pd.Series) -> dict[str, dict[int, float | bool]]:
     columns: dict[str, dict[int, float | bool]] = defaultdict(dict)
-    for row, text in texts.dropna().items():
-        for name, value in json.loads(text).items():
+    present = texts.dropna()
+    for row, measures in zip(
+        present.index, json.loads(f"[{','.join(present.tolist())}]"), strict=True
+    ):
+        for name, value in measures.items():
             if isinstance(value, int | float) and math.isfinite(value):
                 columns[name][row] = value
     return columns

@@ -51,7 +51,8 @@ def _against_published(layout: Layout, summary: Summary) -> Iterator[Picture]:
             axis.plot(centre, rows + shift, marker, color=colour, markersize=3, gid=name)
         axis.set_title(label)
         axis.locator_params(axis="x", nbins=3)
-        axis.tick_params(axis="y", length=0)
+        axis.yaxis.set_visible(axis is axes[0])  # hidden ticks would still take seconds to make
+    axes[0].tick_params(axis="y", length=0)
     axes[0].set_yticks(range(len(layout.rows)), [", ".join(labels) for labels, _ in layout.rows])
     axes[0].set_ylabel(", ".join(layout.row_headers))
     axes[0].set_ylim(len(layout.rows) - 0.5, -0.5)
@@ -145,6 +146,7 @@ def _null_p_values(summary: Summary) -> Iterator[Picture]:
         axis.fill_between(expected, *band, color=GREY, alpha=0.15, linewidth=0)
         axis.plot(expected, expected, color=GREY, linewidth=0.8)
         axis.set(xlabel="expected -log10 p", ylabel="observed -log10 p")
+        axis.locator_params(nbins=4)
         axis.set_title(textwrap.fill(scenario, 30))
     add_legend(figure, axes)
     caption = (

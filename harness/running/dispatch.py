@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import MethodFailed
@@ -37,15 +38,16 @@ class _Backlog:
         self.keys = list(self.cells)
         self.missing = np.zeros((max(cell.replicates for cell in cells), len(self.keys)), bool)
         self.answered: set[str] = set()
-        stored = store.rows(self.folder).select(["key", "replicate", "status"])
-        stored = stored.filter(pc.field("status") != "lost")
-        for column, (key, cell) in enumerate(self.cells.items()):
-            rows = stored.filter(
-                (pc.field("key") == key) & (pc.field("replicate") < cell.replicates)
-            )
+        stored = store.rows(self.folder)
+        keys, statuses = (stored[name].cast(pa.string()) for name in ("key", "status"))
+        columns = pc.index_in(keys, pa.array(self.keys)).fill_null(-1).to_numpy()
+        lost, failed = (pc.equal(statuses, status).to_numpy() for status in ("lost", "error"))
+        numbers = stored["replicate"].to_numpy()
+        for column, cell in enumerate(self.cells.values()):
+            present = (columns == column) & (numbers < cell.replicates) & ~lost
             self.missing[: cell.replicates, column] = True
-            self.missing[rows["replicate"].to_numpy(), column] = False
-            if rows.filter(pc.field("status") != "error").num_rows:
+            self.missing[numbers[present], column] = False
+            if (present & ~failed).any():
                 self.answered.add(cell.method.fingerprint)
         self.waiting = np.flatnonzero(self.missing.any(axis=1))
         self.unfinished = int(self.missing.sum())
