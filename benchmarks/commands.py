@@ -12,7 +12,7 @@ from mesobench.harness.running.replicates import Scenario
 from mesobench.harness.running.store import Store
 from tests.harness.running import TOY, USER
 
-from .launching import Launch, clock, launch, scratch, wait
+from .launching import Load, clock, launch, scratch, wait, watch
 from .measuring import SIZES, Figure, duration, growth
 
 _TASKS = 1000
@@ -23,16 +23,14 @@ def waits() -> Iterator[Figure]:
     with scratch() as folder:
 
         def median(*words: str, status: int = 0) -> float:
-            return statistics.median(
-                launch(folder, *words, status=status).seconds for _ in range(3)
-            )
+            return statistics.median(launch(folder, *words, status=status) for _ in range(3))
 
         yield wait("`--help`", median("--help"), 0.5)
         yield wait("A misspelt key", median("replicats=1", status=2), 1.5)
         yield wait("An impossible option", median(*one, "simulator.snr=-1", status=2), 1.5)
         yield wait("A misspelt option of all five studies", median("method.p=1", status=2), 1.5)
         launch(folder, *one, "replicates=1")
-        seconds = launch(folder, *one, "replicates=100").seconds
+        seconds = launch(folder, *one, "replicates=100")
         yield wait("100 new replicates of one scenario with `nbs`", seconds, 8)
 
 
@@ -66,13 +64,13 @@ def sizes() -> Iterator[Figure]:
                 ],
             }
             for what, words in commands.items():
-                times[what].append(launch(folder, *words).seconds)
+                times[what].append(launch(folder, *words))
     yield from (growth(*each) for each in times.items())
 
 
 def throughput() -> Iterator[Figure]:
     with scratch() as folder:
-        million = launch(folder, *TOY, "method=t_test", "replicates=1000000", "cluster.workers=2")
+        million = watch(folder, *TOY, "method=t_test", "replicates=1000000", "cluster.workers=2")
         yield from _load("A million t-tests", million)
         sweep = [
             "-m",
@@ -80,7 +78,7 @@ def throughput() -> Iterator[Figure]:
             "method=nbs",
             "simulator.snr=range(0.01,2.005,0.01)",
         ]
-        run = launch(folder, *sweep, "replicates=50", "cluster.workers=2")
+        run = watch(folder, *sweep, "replicates=50", "cluster.workers=2")
         yield from _load("A sweep of 200 scenarios × 50 replicates of `nbs`", run)
         per_task = _driver_seconds_per_task(Store(folder))
     per_row = million.driver_cpu / 1e6
@@ -93,7 +91,7 @@ def throughput() -> Iterator[Figure]:
     yield Figure("The same for 3 ms rows, as of `mdmr`", f"{quickest:,.0f}")
 
 
-def _load(what: str, run: Launch) -> Iterator[Figure]:
+def _load(what: str, run: Load) -> Iterator[Figure]:
     yield Figure(what, clock(run.seconds))
     gigabytes = run.driver_bytes / 1e9
     yield Figure(f"{what}: driver's memory", f"{gigabytes:.2f} GB", "under 1 GB", gigabytes < 1)

@@ -15,7 +15,7 @@ from tests.harness.running import COMMAND
 from .measuring import Figure, duration
 
 
-class Launch(NamedTuple):
+class Load(NamedTuple):
     seconds: float
     driver_bytes: int
     driver_cpu: float
@@ -30,14 +30,23 @@ def scratch() -> Iterator[Path]:
         yield Path(name)
 
 
-def launch(folder: Path, *words: object, status: int = 0) -> Launch:
+def launch(folder: Path, *words: object, status: int = 0) -> float:
+    """The command's seconds, with nothing beside it to take the processor."""
+    start = time.perf_counter()
+    done = subprocess.run([COMMAND, *map(str, words)], cwd=folder, capture_output=True, text=True)
+    if done.returncode != status:
+        raise SystemExit(done.stdout + done.stderr)
+    return time.perf_counter() - start
+
+
+def watch(folder: Path, *words: object) -> Load:
     start, peak, driver_cpu = time.perf_counter(), 0, []
     workers: dict[int, list[tuple[float, float]]] = {}
     with tempfile.TemporaryFile("w+") as log:
         driver = psutil.Popen([COMMAND, *map(str, words)], cwd=folder, stdout=log, stderr=log)
         while True:
             with contextlib.suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
-                code = driver.wait(0.02 if time.perf_counter() - start < 15 else 0.25)
+                code = driver.wait(0.25)
                 break
             with contextlib.suppress(psutil.Error):
                 peak = max(peak, driver.memory_info().rss)
@@ -47,12 +56,12 @@ def launch(folder: Path, *words: object, status: int = 0) -> Launch:
                         workers.setdefault(child.pid, []).append(sample)
                         driver_cpu.append(sum(driver.cpu_times()[:2]))
         seconds = time.perf_counter() - start
-        if code != status:
+        if code:
             log.seek(0)
             raise SystemExit(log.read())
     lives = [(each[0], each[-1]) for each in workers.values() if len(each) > 1]
     busy = [(last[1] - first[1]) / (last[0] - first[0]) for first, last in lives]
-    return Launch(seconds, peak, driver_cpu[-1] - driver_cpu[0] if driver_cpu else 0, busy)
+    return Load(seconds, peak, driver_cpu[-1] - driver_cpu[0] if driver_cpu else 0, busy)
 
 
 def wait(what: str, seconds: float, limit: float, about: bool = False) -> Figure:

@@ -33,7 +33,7 @@ def run() -> Iterator[Figure]:
         yield Figure(what, f"{share:.0%} ({spent:,.0f})", "at most 25%", share <= 0.25)
     scenario = ["simulator=edge_gaussian", "simulator.snr=0.4", "method=nbs"]
     with scratch() as folder:
-        seconds = launch(folder, "samplesize", *scenario, "out=size").seconds
+        seconds = launch(folder, "samplesize", *scenario, "out=size")
         yield wait("`nbs` on 90 nodes at d = 0.4", seconds, 60, about=True)
         size = pd.read_csv(folder / "size/samplesize.csv").iloc[0]
         n = f"simulator.n_per_group={size['n_per_group']}"

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from .launching import Launch, clock, launch, scratch, wait
+from .launching import clock, launch, scratch, wait
 from .measuring import Figure, real_data
 
 HERE = Path(__file__).parent
 PUBLISHED = HERE.parent / "outputs" / "published"
 
 
-def publish(folder: Path, name: str, *words: object) -> Launch:
-    run = launch(folder, *words, f"out={name}")
+def publish(folder: Path, name: str, *words: object) -> float:
+    seconds = launch(folder, *words, f"out={name}")
     _copy(folder / name, name)
-    return run
+    return seconds
 
 
 def _copy(out: Path, name: str) -> None:
@@ -59,7 +59,7 @@ def jensen() -> Iterator[Figure]:
     for workers in (2, 1):
         with scratch() as folder:
             words = ["study.include=[jensen_logistic,jensen_linear]", f"cluster.workers={workers}"]
-            times[workers] = launch(folder, *words, "out=out").seconds
+            times[workers] = launch(folder, *words, "out=out")
             if workers == 2:
                 yield wait("Both tables, two workers", times[2], 180, about=True)
                 added = 2 * times[2] / _work(folder / "out").sum() - 1
@@ -73,7 +73,7 @@ def jensen() -> Iterator[Figure]:
 
 def _study(name: str, *words: object, limit: float | None = None) -> Iterator[Figure]:
     with scratch() as folder:
-        seconds = publish(folder, name, *words).seconds
+        seconds = publish(folder, name, *words)
     yield wait(name, seconds, limit, about=True) if limit else Figure(name, clock(seconds))
 
 
@@ -153,7 +153,7 @@ def analyses() -> Iterator[Figure]:
     data = f"folder={real_data()}/abide"
     with scratch() as folder:
         for name, limit in (("jensen_abide", 60), ("lanciano_abide", 300)):
-            seconds = launch(folder, "analyze", f"analysis={name}", data).seconds
+            seconds = launch(folder, "analyze", f"analysis={name}", data)
             yield wait(f"`analysis={name}`, from time series", seconds, limit, about=True)
-        again = launch(folder, "analyze", "analysis=lanciano_abide", data).seconds
+        again = launch(folder, "analyze", "analysis=lanciano_abide", data)
         yield Figure("`analysis=lanciano_abide` again, with SCOLA stored", clock(again))

@@ -44,9 +44,8 @@ def main(request: Request) -> int:
 
     store, tracker = Store(settings.store), Tracker(settings.store)
     cells = [cell for section in sections for cell in section.cells]
-    if settings.mlflow:
-        tracker.prepare()
-    with LazyPool(cluster, settings.timeout) as pools, hinting_at_replay(job):
+    on_start = tracker.prepare if settings.mlflow else None
+    with LazyPool(cluster, settings.timeout, on_start) as pools, hinting_at_replay(job):
         computed = compute_missing(cells, store, pools)
 
     from ..reporting.study_report import write_report

@@ -40,9 +40,8 @@ def main(request: Request) -> int:
     folder = claim_folder(settings, "samplesize")
     rounds = itertools.count(1)
     store, tracker = Store(settings.store), Tracker(settings.store)
-    if settings.mlflow:
-        tracker.prepare()
-    with LazyPool(cluster, settings.timeout) as pools:
+    on_start = tracker.prepare if settings.mlflow else None
+    with LazyPool(cluster, settings.timeout, on_start) as pools:
 
         def measure(wanted: Sequence[Cell]) -> list[Measured]:
             with hinting_at_replay(job):

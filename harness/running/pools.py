@@ -89,14 +89,19 @@ def one_thread() -> contextlib.AbstractContextManager:
 class LazyPool(contextlib.ExitStack):
     """One cluster for a whole run, started only if something is not in the store."""
 
-    def __init__(self, cluster: Cluster, timeout: float) -> None:
+    def __init__(
+        self, cluster: Cluster, timeout: float, on_start: Callable[[], None] | None = None
+    ) -> None:
+        """`on_start` is for work that would hold up the workers if it came before them."""
         super().__init__()
-        self._cluster, self._timeout = cluster, timeout
+        self._cluster, self._timeout, self._on_start = cluster, timeout, on_start
         self._pool: Pool | None = None
 
     def get(self) -> Pool:
         if self._pool is None:
             self._pool = self.enter_context(self._open())
+            if self._on_start is not None:
+                self._on_start()
         return self._pool
 
     @contextlib.contextmanager
