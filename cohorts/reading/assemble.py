@@ -73,7 +73,7 @@ def read_cohort(options: DataOptions, progress: Progress | None = None) -> Datas
         (*sample.exclusions, *dropped),
         tuple(notes),
         tuple(dict.fromkeys(scan.path for scan in scans)),
-        sample.model.describe(sample.frame) if sample.model.tested else "",
+        sample.question,
     )
 
 

@@ -55,7 +55,7 @@ def read_sheet(path: Path, *, split_on_spaces: bool = True) -> Sheet:
         lines = np.arange(1, len(rows) + 1)
     else:
         with opening(path, "UTF-8 text"):
-            require_memory(path.stat().st_size, str(path))
+            require_memory(2 * path.stat().st_size, str(path))  # each cell gets offsets and a value
             text = path.read_text(encoding="utf-8-sig")
         separator = _separator(text) or (" " if split_on_spaces else "\t")
         lines, rows = _split(path, text, separator)

@@ -43,8 +43,8 @@ def treatment(
     if sample.frame["id"].nunique() < n_subjects:
         who = f"{n_subjects} scans of {sample.frame['id'].nunique()} subjects"
     notes.append(f"The analysis had {who} and {n_kept} regions.")
-    if sample.model.tested:
-        notes.append(sample.model.describe(sample.frame))
+    if sample.question:
+        notes.append(sample.question)
     if sample.blocks is not None:
         block = "subject" if sample.paired else f"level of {sample.blocks}"
         notes.append(f"Each {block} had its own mean, and permutations stayed within it.")

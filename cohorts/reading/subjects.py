@@ -1,6 +1,7 @@
 """Who is analysed, in which order, and with which columns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,11 @@ class Sample:
     paired: bool
     exclusions: list[Exclusion]
     notes: list[str]
+
+    @cached_property
+    def question(self) -> str:
+        """What is tested and adjusted for, in words; empty for a pilot."""
+        return self.model.describe(self.frame) if self.model.tested else ""
 
     def without(self, reasons: list[str]) -> tuple["Sample", np.ndarray]:
         """Drop the rows that have a reason, and the scans that this leaves without a partner.

@@ -102,9 +102,10 @@ def _read_cells(path: Path) -> tuple[list[int], list[list[str]], bool]:
         return list(range(1, len(rows) + 1)), rows, False
     if path.suffix.lower() in (".xls", ".ods", ".sav", ".dta", ".json"):
         raise InputError(f"{path}: save the table as csv, tsv or xlsx")
-    sheet = read_sheet(path)
+    spaced = path.suffix.lower() not in (".csv", ".tsv")
+    sheet = read_sheet(path, split_on_spaces=spaced)
     # Spaces separate columns only where they do so evenly; otherwise they are part of names.
-    if path.suffix.lower() in (".csv", ".tsv") or np.ptp(sheet.widths[-5:]):
+    if spaced and np.ptp(sheet.widths[-5:]):
         sheet = read_sheet(path, split_on_spaces=False)
     return sheet.lines.tolist(), sheet.rows.to_pylist(), sheet.decimal_comma
 

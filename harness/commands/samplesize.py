@@ -44,9 +44,9 @@ def main(request: Request) -> int:
     with LazyPool(cluster, settings.timeout, on_start) as pools:
 
         def measure(wanted: Sequence[Cell]) -> list[Measured]:
+            near = wanted[-1].factors[settings.solve]
+            title = f"Round {next(rounds)}, near {settings.solve}={near:g}"
             with hinting_at_replay(job):
-                tried = (cell.factors[settings.solve] for cell in wanted[-1:])
-                title = f"Round {next(rounds)}, near {settings.solve}={next(tried, 0):g}"
                 compute_missing(wanted, store, pools, title)
             return measure_cells(wanted, store, Study())
 
@@ -87,7 +87,8 @@ def _solve(
                 del wanted[method]
     reached = {m: a for m, a in answers.items() if a and math.isfinite(a.value)}
     nulls = [space.at(a.value, m, max(budget // 2, 1), null=True) for m, a in reached.items()]
-    errors = {each.cell.method: each for each in measure(nulls if space.definition.null else [])}
+    under_null = measure(nulls) if nulls and space.definition.null else []
+    errors = {each.cell.method: each for each in under_null}
     return [Solution(answers[m], curves[m], errors.get(m)) for m in space.methods]
 
 
